@@ -1,0 +1,1 @@
+"""A cluster of Podman containers with simulated GPU hardware."""

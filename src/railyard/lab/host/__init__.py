@@ -1,0 +1,1 @@
+"""Programs that run inside lab hosts. They use the standard library alone."""

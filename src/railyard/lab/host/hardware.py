@@ -1,0 +1,144 @@
+#!/usr/bin/python3
+"""Runs inside a lab host, at boot and after each fault: makes its simulated hardware appear."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import socket
+import stat
+import subprocess
+import uuid
+from pathlib import Path
+from typing import Any
+
+HOME = Path("/opt/railyard-lab")
+NVIDIA_MAJOR = 195
+NVIDIA_CONTROL_MINOR = 255
+
+
+def write_files(directory: Path, **files: object) -> None:
+    directory.mkdir(parents=True, exist_ok=True)
+    for name, value in files.items():
+        (directory / name).write_text(f"{value}\n")
+
+
+def link(path: Path, target: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(target)
+
+
+def write_cpus(sysfs: Path, cpu: dict[str, Any]) -> None:
+    per_socket = cpu["cores_per_socket"]
+    cores = cpu["sockets"] * per_socket
+    threads = range(cpu["threads_per_core"])
+    write_files(sysfs / "devices/system/cpu", online=f"0-{cores * len(threads) - 1}")
+    for number in range(cores * len(threads)):
+        core = number % cores
+        write_files(
+            sysfs / f"devices/system/cpu/cpu{number}/topology",
+            physical_package_id=core // per_socket,
+            core_id=core % per_socket,
+            thread_siblings_list=",".join(str(core + thread * cores) for thread in threads),
+        )
+    for node in range(cpu["sockets"]):
+        starts = [node * per_socket + thread * cores for thread in threads]
+        cpulist = ",".join(f"{start}-{start + per_socket - 1}" for start in starts)
+        write_files(sysfs / f"devices/system/node/node{node}", cpulist=cpulist)
+
+
+def write_pci(sysfs: Path, parent: Path, address: str, identity: tuple[str, str, str], numa_node: int) -> Path:
+    path = parent / address
+    pci_class, vendor, device = (f"0x{part}" for part in identity)
+    write_files(path, **{"class": pci_class}, vendor=vendor, device=device, numa_node=numa_node)
+    write_files(path, max_link_speed="32.0 GT/s PCIe", max_link_width=16)
+    link(sysfs / "bus/pci/devices" / address, path)
+    return path
+
+
+def write_adapter(sysfs: Path, device: Path, name: str, rate: str, up: bool) -> None:
+    path = device / "infiniband" / name
+    write_files(
+        path / "ports/1",
+        link_layer="InfiniBand",
+        rate=rate,
+        state="4: ACTIVE" if up else "1: DOWN",
+        phys_state="5: LinkUp" if up else "2: Polling",
+    )
+    link(path / "device", device)
+    link(sysfs / "class/infiniband" / name, path)
+
+
+def write_sysfs(sysfs: Path, profile: dict[str, Any], faults: set[str]) -> list[str]:
+    """Writes the tree and returns the bus ids of the GPUs in it."""
+    write_cpus(sysfs, profile["cpu"])
+    gpus, adapters, nvswitches = profile["gpus"], profile["adapters"], profile["nvswitches"]
+    bridge = ("060400", "1000", "c030")
+    slots = max(gpus["count"], adapters["count"])
+    bus_ids = []
+    for slot in range(slots):
+        bus = 0x10 + slot * 8
+        numa = slot * profile["cpu"]["sockets"] // slots
+        root_port = write_pci(sysfs, sysfs / f"devices/pci0000:{bus:02x}", f"0000:{bus:02x}:01.0", bridge, numa)
+        switch = write_pci(sysfs, root_port, f"0000:{bus + 1:02x}:00.0", bridge, numa)
+        ports = [write_pci(sysfs, switch, f"0000:{bus + 2:02x}:{port:02x}.0", bridge, numa) for port in (0, 1)]
+        if slot < gpus["count"] - ("missing-gpu" in faults):
+            bus_ids.append(f"0000:{bus + 3:02x}:00.0")
+            write_pci(sysfs, ports[0], bus_ids[-1], ("030200", "10de", gpus["device_id"]), numa)
+        if slot < adapters["count"]:
+            identity = ("020700", "15b3", adapters["device_id"])
+            device = write_pci(sysfs, ports[1], f"0000:{bus + 4:02x}:00.0", identity, numa)
+            write_adapter(sysfs, device, f"mlx5_{slot}", adapters["rate"], up=slot > 0 or "ib-down" not in faults)
+    for number in range(nvswitches["count"]):
+        identity = ("068000", "10de", nvswitches["device_id"])
+        write_pci(sysfs, sysfs / "devices/pci0000:00", f"0000:00:{number + 1:02x}.0", identity, 0)
+    return bus_ids
+
+
+def write_device_nodes(count: int) -> None:
+    wanted = {Path(f"/dev/nvidia{minor}"): minor for minor in range(count)}
+    wanted[Path("/dev/nvidiactl")] = NVIDIA_CONTROL_MINOR
+    for path in set(Path("/dev").glob("nvidia*")) - set(wanted):
+        path.unlink()
+    for path, minor in wanted.items():
+        if not path.exists():
+            os.mknod(path, stat.S_IFCHR, os.makedev(NVIDIA_MAJOR, minor))
+            path.chmod(0o666)
+
+
+def describe_gpus(profile: dict[str, Any], bus_ids: list[str]) -> list[dict[str, Any]]:
+    """What the simulated nvidia-smi reports."""
+    host = socket.gethostname()
+    return [
+        {**profile["gpus"], "bus_id": bus, "minor": minor, "uuid": f"GPU-{uuid.uuid5(uuid.NAMESPACE_DNS, host + bus)}"}
+        for minor, bus in enumerate(bus_ids)
+    ]
+
+
+def cover(target: str, source: Path) -> None:
+    subprocess.run(["umount", "--quiet", "--lazy", target], check=False)
+    subprocess.run(["mount", "--bind", "-o", "ro", str(source), target], check=True)
+
+
+def main() -> None:
+    sysfs = HOME / "sys"
+    subprocess.run(["umount", "--quiet", "--lazy", "/sys/class"], check=False)
+    shutil.rmtree(sysfs, ignore_errors=True)
+    # sysfs takes no new directories, so a copy of its class links makes room for the simulated adapters.
+    classes = sysfs / "class"
+    for entry in Path("/sys/class").glob("*/*"):
+        if entry.is_symlink() and not entry.parent.name.startswith("infiniband"):
+            link(classes / entry.parent.name / entry.name, entry.readlink())
+    (sysfs / "bus/pci/devices").mkdir(parents=True)
+    if (HOME / "profile.json").exists():
+        profile = json.loads((HOME / "profile.json").read_text())
+        bus_ids = write_sysfs(sysfs, profile, {fault.name for fault in HOME.glob("faults/*")})
+        write_device_nodes(len(bus_ids))
+        (HOME / "gpus.json").write_text(json.dumps(describe_gpus(profile, bus_ids)))
+    cover("/sys/class", classes)
+    cover("/sys/bus/pci/devices", sysfs / "bus/pci/devices")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""The image that lab hosts start from: a bare server with systemd and sshd."""
+
+from __future__ import annotations
+
+import hashlib
+
+from railyard.lab import system
+from railyard.lab.layout import Layout
+
+DEFAULT_IMAGE = "debian-13"
+DEBIAN_SUITES = {"debian-12": "bookworm", "debian-13": "trixie", "debian-unstable": "unstable"}
+SERVER_PACKAGES = (
+    *("systemd", "systemd-sysv", "libpam-systemd", "dbus"),
+    *("openssh-server", "python3", "sudo", "iproute2", "ca-certificates"),
+)
+# Hosts must not share an identity, and container images tend to forbid starting services.
+REMOVE_IDENTITY = "rm -f /etc/ssh/ssh_host_* /var/lib/dbus/machine-id /usr/sbin/policy-rc.d; : >/etc/machine-id"
+
+
+def ensure_image(layout: Layout, source: str) -> str:
+    """Returns the image's tag, building it first if need be."""
+    recipe = hashlib.sha256(repr((source, SERVER_PACKAGES, REMOVE_IDENTITY)).encode()).hexdigest()[:12]
+    tag = f"localhost/{layout.prefix}:{recipe}"
+    if not system.podman_has("image", tag):
+        print(f"Building the host image from {source}", flush=True)
+        if source in DEBIAN_SUITES:
+            _bootstrap(layout, DEBIAN_SUITES[source], tag)
+        else:
+            _extend(layout, source, tag)
+    return tag
+
+
+def remove_unfinished_build(layout: Layout) -> None:
+    build = layout.directory / "build"
+    system.kill_processes_with_argument(str(build / "rootfs.tar"))
+    if build.exists():
+        system.run(system.as_root("rm", "-rf", "--one-file-system", str(build)))
+
+
+def remove_images(layout: Layout) -> None:
+    if images := set(system.podman("images", "--quiet", "--filter", f"label={layout.label}").split()):
+        system.podman("rmi", "--force", "--no-prune", *images)
+
+
+def _bootstrap(layout: Layout, suite: str, tag: str) -> None:
+    remove_unfinished_build(layout)
+    build = layout.directory / "build"
+    build.mkdir()
+    tarball = str(build / "rootfs.tar")
+    # In namespaces of its own, a killed build leaves no mount and no child behind.
+    isolated = system.as_root("unshare", "--mount", "--pid", "--fork", "--mount-proc", "env", f"TMPDIR={build}")
+    options = [
+        "--variant=apt",
+        f"--include={','.join(SERVER_PACKAGES)}",
+        f'--customize-hook=chroot "$1" sh -c "{REMOVE_IDENTITY}"',
+    ]
+    system.run([*isolated, system.find_program("mmdebstrap"), *options, suite, tarball])
+    system.podman("import", "--change", f"LABEL {layout.label}", tarball, tag)
+    remove_unfinished_build(layout)
+
+
+def _extend(layout: Layout, source: str, tag: str) -> None:
+    builder = layout.container("builder")
+    install = f"apt-get update; apt-get install -y --no-install-recommends {' '.join(SERVER_PACKAGES)}"
+    system.podman(
+        *("run", "--replace", "--name", builder, "--label", layout.label, "--network", "host"),
+        *system.container_limits(),
+        *("--env", "DEBIAN_FRONTEND=noninteractive", "--entrypoint", "/bin/sh", "--", source),
+        *("-ec", f"{install}; apt-get clean; {REMOVE_IDENTITY}"),
+    )
+    system.podman("commit", builder, tag)
+    system.podman("rm", builder)

@@ -1,0 +1,35 @@
+"""The lab's Ansible inventory."""
+
+from __future__ import annotations
+
+import shlex
+
+import yaml
+
+from railyard.lab.layout import DEMO_USER, SUDO_USER, Layout
+
+HEADER = """\
+# Written by `railyard lab up`. Put your own variables in group_vars/all.yml beside this file.
+# preflight_sysfs and slurm_config_overrides let a small machine stand for the profile's sockets and cores.
+"""
+
+
+def render_inventory(layout: Layout, addresses: dict[str, str], public_key: str) -> str:
+    def hosts(prefix: str) -> dict[str, dict[str, str]]:
+        return {host: {"ansible_host": address} for host, address in addresses.items() if host.startswith(prefix)}
+
+    variables = {
+        "ansible_user": SUDO_USER,
+        "ansible_ssh_private_key_file": str(layout.ssh_key),
+        "ansible_ssh_common_args": shlex.join(layout.ssh_options()),
+        "ansible_python_interpreter": "/usr/bin/python3",
+        "railyard_cluster_name": "lab",
+        "slurm_config_overrides": True,
+        "users_list": [{"name": DEMO_USER, "ssh_keys": [public_key]}],
+    }
+    groups = {
+        "slurm_controller": {"hosts": hosts("ctl")},
+        "slurm_login": {"hosts": hosts("login")},
+        "gpu_nodes": {"hosts": hosts("gpu"), "vars": {"preflight_sysfs": "/opt/railyard-lab/sys"}},
+    }
+    return HEADER + yaml.safe_dump({"all": {"vars": variables, "children": groups}}, sort_keys=False, width=1000)

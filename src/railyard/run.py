@@ -1,0 +1,71 @@
+"""`railyard run`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+
+from railyard.errors import RailyardError
+from railyard.progress import Progress
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+PROMPTING_OPTIONS = ("-k", "-K", "-J", "--step", "--ask-")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Other options, such as --limit, --check, --diff and -e, go to ansible-playbook."
+    parser.add_argument("playbook", metavar="PLAYBOOK", help="site, preflight, or the path of a playbook")
+    parser.add_argument("-i", "--inventory", action="append", required=True, metavar="INVENTORY")
+
+
+def find_playbook(name: str) -> str:
+    if Path(name).is_file():
+        return str(Path(name).absolute())
+    verb = name.removeprefix("railyard.gpu.").removesuffix(".yml")
+    shipped = {path.stem: path for path in CHECKOUT.glob("playbooks/*.yml")}
+    if not shipped:
+        return f"railyard.gpu.{verb}"
+    if verb not in shipped:
+        raise RailyardError(f"There is no playbook {name!r}. Choose {', '.join(sorted(shipped))}, or give a path.")
+    return str(shipped[verb])
+
+
+def ansible_environment() -> dict[str, str]:
+    # The ansible-playbook beside this Python comes first, whether or not its environment is activated.
+    environment = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])}
+    if (CHECKOUT / "galaxy.yml").exists():
+        others = os.environ.get("ANSIBLE_COLLECTIONS_PATH", "~/.ansible/collections:/usr/share/ansible/collections")
+        environment["ANSIBLE_COLLECTIONS_PATH"] = os.pathsep.join([str(CHECKOUT / "collections"), others])
+        if "ANSIBLE_CONFIG" not in os.environ and not Path("ansible.cfg").exists():
+            environment["ANSIBLE_CONFIG"] = str(CHECKOUT / "ansible.cfg")
+    return environment
+
+
+def main(arguments: argparse.Namespace) -> int:
+    import ansible_runner  # Slow to import, and only this command needs it.
+
+    playbook = find_playbook(arguments.playbook)
+    for inventory in arguments.inventory:
+        if "," not in inventory and not Path(inventory).exists():
+            raise RailyardError(f"The inventory {inventory} does not exist. `railyard init DIR` writes one.")
+    if prompts := [option for option in arguments.ansible_options if option.startswith(PROMPTING_OPTIONS)]:
+        raise RailyardError(f"{prompts[0]} asks a question, which this display cannot. Use ansible-playbook for it.")
+    options = [word for inventory in arguments.inventory for word in ("-i", inventory)] + arguments.ansible_options
+    progress = Progress(sys.stdout)
+    with tempfile.TemporaryDirectory(prefix="railyard-") as scratch:
+        runner = ansible_runner.run(
+            private_data_dir=scratch,
+            project_dir=os.getcwd(),
+            playbook=playbook,
+            cmdline=shlex.join(options),
+            envvars=ansible_environment(),
+            event_handler=progress.handle,
+            quiet=True,
+            suppress_env_files=True,
+        )
+    progress.finish(runner.rc)
+    return int(runner.rc)

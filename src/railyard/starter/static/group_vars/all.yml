@@ -1,0 +1,19 @@
+---
+# No variable is required. docs/variables.md lists them all.
+
+# Fixed at the first run.
+railyard_cluster_name: railyard
+
+# users_list:
+#   - name: researcher
+#     ssh_keys: ["{{ lookup('ansible.builtin.file', '~/.ssh/id_ed25519.pub') }}"]
+
+# With LDAP or another directory service:
+# users_enabled: false
+
+# slurm_accounts:
+#   - {name: vision, fairshare: 2, users: [researcher]}
+
+# Any key of slurm.conf; null removes one.
+# slurm_conf:
+#   MaxArraySize: 10001

@@ -1,0 +1,26 @@
+---
+# Take the comment signs off and put in your own hosts. A host can be in several groups.
+# A host's name here, up to the first dot, becomes its host name and its name in Slurm.
+all:
+  vars:
+    # ansible_user: ubuntu  # any user with sudo
+  children:
+    # Required. The first host runs slurmctld and the accounting database, and keeps the cluster's records.
+    slurm_controller:
+      hosts:
+        # ctl: {ansible_host: 192.0.2.10}
+
+    # Required.
+    gpu_nodes:
+      hosts:
+        # gpu01: {ansible_host: 192.0.2.11}
+        # gpu[02:16].example.com:
+
+    # Optional: where users log in and submit jobs. Without it they use the controller.
+    slurm_login:
+      hosts:
+        # login: {ansible_host: 192.0.2.9}
+
+    # Optional: compute nodes without GPUs.
+    cpu_nodes:
+      hosts:
