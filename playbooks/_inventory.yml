@@ -1,0 +1,10 @@
+---
+# With none of Railyard's groups, the other plays would match no host and succeed.
+- name: Check the inventory
+  hosts: localhost
+  gather_facts: false
+  tags: [always]
+  tasks:
+    - name: Refuse an inventory without Railyard's groups
+      railyard.gpu.plan:
+      when: not (groups.slurm_controller | default([]) or groups.gpu_nodes | default([]))

@@ -1,0 +1,18 @@
+---
+- name: Check the inventory
+  ansible.builtin.import_playbook: _inventory.yml
+
+- name: Look for problems, without changing anything
+  hosts: ~^(slurm_controller|slurm_login|gpu_nodes|cpu_nodes|nfs_server|monitoring)$
+  gather_facts: false
+  become: true
+  roles: [railyard.gpu.preflight]
+
+- name: Give the verdict
+  hosts: ~^(slurm_controller|slurm_login|gpu_nodes|cpu_nodes|nfs_server|monitoring)$
+  gather_facts: false
+  tasks:
+    - name: Fail the hosts that a run would skip
+      ansible.builtin.fail:
+        msg: "{{ preflight_plan.skipped_hosts[inventory_hostname] }}"
+      when: inventory_hostname in preflight_plan.skipped_hosts

@@ -1,0 +1,19 @@
+---
+- name: Check the inventory
+  ansible.builtin.import_playbook: _inventory.yml
+
+- name: Bring the hosts to their planned state
+  hosts: ~^(slurm_controller|slurm_login|gpu_nodes|cpu_nodes|nfs_server|monitoring)$
+  gather_facts: false
+  become: true
+  roles:
+    - {role: railyard.gpu.base, tags: [base]}
+    - {role: railyard.gpu.users, tags: [users]}
+    - {role: railyard.gpu.slurm, tags: [slurm]}
+
+- name: Verify the cluster
+  hosts: ~^(slurm_controller|slurm_login|gpu_nodes|cpu_nodes|nfs_server|monitoring)$
+  gather_facts: false
+  become: true
+  roles:
+    - {role: railyard.gpu.verify, tags: [always]}

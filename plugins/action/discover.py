@@ -1,0 +1,42 @@
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils.errors import Refusal
+from ..module_utils.planning import scripts, spelling, values
+from ..plugin_utils.probe import ProbeAction
+from ..plugin_utils.variables import CLUSTER_WIDE, Reader, specs
+
+# Set by Railyard's own tasks.
+OWN_RESULTS = (
+    *("preflight_discovered", "preflight_plan", "preflight_changed", "preflight_controller", "preflight_host"),
+    *("slurm_configured", "slurm_accounted", "munge_stored"),
+)
+
+
+class ActionModule(ProbeAction):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        variables = task_vars or {}
+        reader = Reader(self._templar, variables)
+        reader.check_agreement()
+        # Scripts stay out of the result, which verbose output prints.
+        settings = {
+            name: reader.value(name) for name in specs() if name not in CLUSTER_WIDE and not name.startswith("scripts_")
+        }
+        foreign = {*settings["preflight_foreign_variables"], *OWN_RESULTS}
+        problems, notices = spelling.check_variables(variables.keys() - foreign, specs())
+        for kind in (*scripts.ONCE_KINDS, "prolog", "epilog"):
+            notices += scripts.deadlock_warnings(kind, reader.scripts(kind))
+        problems += reader.problems + values.check_host_values(settings)
+        result = {
+            "settings": settings,
+            "problems": [list(problem) for problem in problems],
+            "notices": [list(notice) for notice in notices],
+            "connection_address": self._play_context.remote_addr,
+            "remote_user": self._get_remote_user(),
+        }
+        try:
+            return result | self.probe({"sysfs": self._task.args.get("sysfs", settings["preflight_sysfs"])}, variables)
+        except Refusal as error:
+            return result | {"silent": str(error)}

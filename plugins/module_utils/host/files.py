@@ -1,0 +1,117 @@
+"""Brings a file or directory to its declared state, through Ansible's file helpers."""
+
+from __future__ import annotations
+
+import base64
+import grp
+import os
+import pwd
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from .. import programs
+from ..errors import Refusal
+from ..module import Changes
+from ..text import with_block
+
+
+def ensure_path(module: AnsibleModule, entry: dict[str, Any], declared: set[str], changes: Changes) -> set[str]:
+    """Returns the paths whose content changed."""
+    path = Path(entry["path"])
+    if entry["state"] == "absent":
+        return _remove(module, [path] if os.path.lexists(path) else [], changes)
+    rewritten = set()
+    if entry["state"] == "directory":
+        if not path.is_dir():
+            changes.note(f"create {path}/")
+            if not module.check_mode:
+                _make_directories(path)
+        elif entry["exclusive"]:
+            rewritten = _remove(module, [child for child in path.iterdir() if str(child) not in declared], changes)
+    elif _ensure_content(module, entry, changes):
+        rewritten = {str(path)}
+    if path.exists() and entry["block"] is None and not _has_attributes(path, entry):
+        changes.note(f"set {path} to {entry['owner']}:{entry['group']} {_mode(entry):04o}")
+        if not module.check_mode:
+            _set_attributes(module, str(path), entry)
+    return rewritten
+
+
+def _ensure_content(module: AnsibleModule, entry: dict[str, Any], changes: Changes) -> bool:
+    path = Path(entry["path"]).resolve()
+    before = path.read_bytes() if path.exists() else None
+    after = _wanted_content(entry, before or b"")
+    if after == before or (before is None and entry["block"] is not None and not after):
+        return False
+    if entry["secret_content"] is None:
+        changes.note_text(entry["path"], (before or b"").decode(errors="replace"), after.decode(errors="replace"))
+    else:
+        changes.note(f"write {path} (secret, so no diff)")
+    if module.check_mode:
+        return True
+    _make_directories(path.parent)
+    with tempfile.NamedTemporaryFile(dir=module.tmpdir, delete=False) as candidate:
+        candidate.write(after)
+    if entry["validate"]:
+        outcome = programs.run([*entry["validate"], candidate.name])
+        if outcome.status:
+            raise Refusal(f"{path} was left as it is. {entry['validate'][0]} rejects the new one: {outcome.complaint}")
+    if entry["block"] is not None and before is not None:
+        module.atomic_move(candidate.name, str(path))
+        return True
+    # atomic_move would give a new file the umask's mode for a moment, which is too long for a secret.
+    umask = os.umask(0o077)
+    try:
+        module.atomic_move(candidate.name, str(path), keep_dest_attrs=False)
+    finally:
+        os.umask(umask)
+    _set_attributes(module, str(path), entry)
+    return True
+
+
+def _wanted_content(entry: dict[str, Any], before: bytes) -> bytes:
+    if entry["block"] is not None:
+        return with_block(before.decode(errors="surrogateescape"), entry["block"]).encode(errors="surrogateescape")
+    text = entry["content"] if entry["secret_content"] is None else entry["secret_content"]
+    if text is None:
+        raise Refusal(f"{entry['path']} has no content. Give content, secret_content or block.")
+    return base64.b64decode(text) if entry["base64"] else str(text).encode()
+
+
+def _remove(module: AnsibleModule, paths: list[Path], changes: Changes) -> set[str]:
+    for path in sorted(paths):
+        changes.note(f"remove {path}")
+        if not module.check_mode:
+            path.unlink()
+    return {str(path) for path in paths}
+
+
+def _make_directories(path: Path) -> None:
+    for directory in reversed([path, *path.parents]):
+        if not directory.is_dir():
+            directory.mkdir()
+            directory.chmod(0o755)
+
+
+def _mode(entry: dict[str, Any]) -> int:
+    return int(entry["mode"] or ("0755" if entry["state"] == "directory" else "0644"), 8)
+
+
+def _has_attributes(path: Path, entry: dict[str, Any]) -> bool:
+    try:
+        uid = int(entry["owner"]) if entry["owner"].isdigit() else pwd.getpwnam(entry["owner"]).pw_uid
+        gid = int(entry["group"]) if entry["group"].isdigit() else grp.getgrnam(entry["group"]).gr_gid
+    except KeyError:
+        return False
+    status = path.stat()
+    return (status.st_uid, status.st_gid, status.st_mode & 0o7777) == (uid, gid, _mode(entry))
+
+
+def _set_attributes(module: AnsibleModule, path: str, entry: dict[str, Any]) -> None:
+    path = os.path.realpath(path)
+    module.set_owner_if_different(path, entry["owner"], False, expand=False)
+    module.set_group_if_different(path, entry["group"], False, expand=False)
+    module.set_mode_if_different(path, _mode(entry), False, expand=False)

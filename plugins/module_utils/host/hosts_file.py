@@ -1,0 +1,91 @@
+"""Keeps the cluster's names in /etc/hosts.
+
+This file is also installed on every host as the program `railyard-hosts`, so it imports nothing of Railyard's.
+"""
+
+from __future__ import annotations
+
+import difflib
+import fcntl
+import os
+import sys
+from pathlib import Path
+
+HOSTS = Path("/etc/hosts")
+TABLE = Path("/etc/railyard/hosts")
+# Slurm hands this copy to every node, so hosts outside a --limit run learn new names too.
+SLURM_COPY = Path("/run/slurm/conf/railyard-hosts.conf")
+ENTRY = "#host "
+MARK = "  # Railyard"
+
+
+def render_table(entries: list[tuple[str, list[str]]]) -> str:
+    """Every line is a comment, so that slurm.conf can include the table."""
+    return "".join(f"{ENTRY}{address} {' '.join(names)}\n" for address, names in entries)
+
+
+def merge(hosts: str, table: str) -> str:
+    """Puts the table's lines first, and takes its names off every other line, such as that of 127.0.1.1."""
+    entries = [line.removeprefix(ENTRY).split() for line in table.splitlines() if line.startswith(ENTRY)]
+    address_of = {name.lower(): address for address, *names in entries for name in names}
+    lines = [" ".join(entry) + MARK for entry in entries]
+    for line in hosts.splitlines():
+        if line.endswith(MARK):
+            continue
+        fields, _, comment = line.partition("#")
+        address, *names = fields.split() or [""]
+        kept = [name for name in names if not _shadows(name.lower(), address, address_of)]
+        if kept == names:
+            lines.append(line)
+        elif kept:
+            lines.append(" ".join([address, *kept, *([f"#{comment}"] if comment else [])]))
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _shadows(name: str, address: str, address_of: dict[str, str]) -> bool:
+    if address.startswith("127.") or address == "::1":
+        return name.partition(".")[0] in address_of
+    return ":" not in address and address_of.get(name, address) != address
+
+
+def replace(path: Path, text: str) -> None:
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.railyard")
+    draft.write_text(text, errors="surrogateescape")
+    draft.chmod(0o644)
+    try:
+        os.replace(draft, path)
+    except OSError:
+        # The file is a mount point, as in many containers.
+        path.write_text(text, errors="surrogateescape")
+        draft.unlink()
+
+
+def newest_table() -> str:
+    try:
+        if SLURM_COPY.stat().st_mtime > TABLE.stat().st_mtime and ENTRY in (copy := SLURM_COPY.read_text()):
+            return copy
+    except FileNotFoundError:
+        pass
+    return TABLE.read_text()
+
+
+def main(check: bool) -> int:
+    lock = os.open(TABLE.parent, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    table = newest_table()
+    before = HOSTS.read_text(errors="surrogateescape") if HOSTS.exists() else ""
+    after = merge(before, table)
+    if check:
+        diff = difflib.unified_diff(before.splitlines(True), after.splitlines(True), str(HOSTS), str(HOSTS))
+        sys.stdout.buffer.write("".join(diff).encode(errors="replace"))
+        return int(before != after)
+    if table != TABLE.read_text():
+        replace(TABLE, table)
+    if before != after:
+        replace(HOSTS, after)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(check="--check" in sys.argv))

@@ -1,0 +1,76 @@
+"""Units, and whether they run on the configuration that is on disk."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from .. import programs
+from ..errors import Refusal
+
+LOADED_STAMPS = Path("/run/railyard/loaded")
+PROPERTIES = "LoadState,ActiveState,UnitFileState,NeedDaemonReload,InactiveExitTimestampMonotonic"
+START_SECONDS = 300
+
+
+def newest_change(paths: Iterable[str]) -> float:
+    return max((path.stat().st_mtime for path in map(Path, paths) if path.exists()), default=0.0)
+
+
+def is_outdated(changed_at: float, started_at: float, loaded_at: str | None) -> bool:
+    """`loaded_at` is the change last loaded. It covers reloads, and files dated in the future."""
+    return changed_at > started_at and repr(changed_at) != loaded_at
+
+
+class Unit:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        shown = programs.output_of(["systemctl", "show", f"--property={PROPERTIES}", "--", name])
+        self._properties = dict(line.split("=", 1) for line in shown.splitlines())
+        self.exists = self._properties["LoadState"] != "not-found"
+        self.active = self._properties["ActiveState"] in ("active", "reloading")
+        self.disabled = self._properties.get("UnitFileState") == "disabled"
+        self.enabled = self._properties.get("UnitFileState") == "enabled"
+        started = int(self._properties["InactiveExitTimestampMonotonic"]) / 1e6
+        self._started_at = started + time.time() - time.monotonic()
+        self.definition_changed = self._properties["NeedDaemonReload"] == "yes"
+
+    def started_before(self, paths: Iterable[str]) -> bool:
+        return self._started_at < newest_change(paths) <= time.time()
+
+    def runs_on_older(self, paths: Iterable[str]) -> bool:
+        stamp = LOADED_STAMPS / self.name
+        return is_outdated(newest_change(paths), self._started_at, stamp.read_text() if stamp.exists() else None)
+
+    def mark_loaded(self, paths: Iterable[str]) -> None:
+        LOADED_STAMPS.mkdir(parents=True, exist_ok=True)
+        (LOADED_STAMPS / self.name).write_text(repr(newest_change(paths)))
+
+    def may_start(self) -> bool:
+        """False when the unit's own conditions rule this host out, as chrony's do in a container."""
+        return programs.run(["systemd-analyze", "condition", f"--unit={self._full_name}"]).status == 0
+
+    def control(self, verb: str) -> None:
+        since = time.time()
+        if verb in ("start", "restart"):
+            programs.run(["systemctl", "reset-failed", "--", self.name])
+        outcome = programs.run(["systemctl", verb, "--", self.name], START_SECONDS)
+        if outcome.status:
+            raise Refusal(f"Could not {verb} {self.name}: {self.errors_since(since) or outcome.complaint}")
+
+    def errors_since(self, moment: float) -> str:
+        programs.run(["journalctl", "--sync"])
+        log = programs.run(["journalctl", "-q", "-o", "cat", "-u", self.name, f"--since=@{moment:.3f}"]).stdout
+        lines = log.splitlines()
+        return "\n".join(
+            list(dict.fromkeys([line for line in lines if "error" in line or "fatal" in line] or lines))[-8:]
+        )
+
+    @property
+    def _full_name(self) -> str:
+        return self.name if "." in self.name else f"{self.name}.service"
+
+
+def reload_definitions() -> None:
+    programs.output_of(["systemctl", "daemon-reload"], START_SECONDS)

@@ -1,0 +1,61 @@
+"""Problems that stop a run for every host."""
+
+from __future__ import annotations
+
+from ..errors import Finding, some_of
+from ..slurm import syntax
+from ..store import STORE
+from .inputs import Inputs, Memory
+from .values import cluster_name
+
+
+def check_memory(inputs: Inputs, memory: Memory) -> list[Finding]:
+    controller, found = str(inputs.controller), []
+    members = [host.inventory_name for host in inputs.hosts if host.status["cluster_id"]]
+    if memory.status["cluster_id"] and controller not in members:
+        members.append(controller)
+    if members and not (memory.has_munge_key and memory.cluster):
+        cause = f"It has no secrets, but a munge key is already on {some_of(members)}"
+        fix = f"A new key would cut off every job: restore {STORE} from a backup first (docs/operations.md)."
+        return [Finding(controller, cause, fix)]
+    in_run = controller in inputs.silent or any(host.inventory_name == controller for host in inputs.hosts)
+    if not in_run and not any(node["inventory_name"] == controller for node in memory.nodes.values()):
+        found.append(Finding(controller, "The controller is not set up yet", "Include it in --limit."))
+    if memory.cluster and memory.cluster["name"] != cluster_name(inputs.settings):
+        cause = f"The cluster is called {memory.cluster['name']}, and Slurm cannot rename it"
+        found.append(Finding("", cause, f"Set railyard_cluster_name to {memory.cluster['name']}."))
+    if memory.munge_key_differs:
+        fix = "A new key would cut off every job: remove the variable, or give the key that is in use."
+        found.append(Finding("", "munge_key is not the cluster's key", fix))
+    return found
+
+
+def check_mass_drain(skipped: set[str], memory: Memory) -> list[Finding]:
+    """A fault that most nodes share is more likely in a variable or the controller than in the nodes."""
+    compute = [node["inventory_name"] for node in memory.nodes.values() if node["definition"]]
+    affected = len(skipped.intersection(compute))
+    if affected < 2 or affected * 2 <= len(compute):
+        return []
+    cause = f"The problems listed here would drain {affected} of {len(compute)} nodes"
+    return [Finding("", cause, "Mend their common cause, or go on with --limit.")]
+
+
+def setting_warnings(inputs: Inputs) -> list[Finding]:
+    settings, found = inputs.settings, []
+    conf = {key.lower(): syntax.as_text(value).lower() for key, value in settings["slurm_conf"].items()}
+    if len(inputs.groups.get("slurm_controller", [])) > 1:
+        cause = f"Only the first host of slurm_controller, {inputs.controller}, runs slurmctld"
+        found.append(Finding("", cause, "The others are set up as login nodes."))
+    if "contain" not in conf.get("prologflags", "contain") and any(
+        h.settings["slurm_restrict_ssh"] for h in inputs.hosts
+    ):
+        cause = "Without Contain in PrologFlags, users cannot SSH to the nodes of their jobs"
+        found.append(Finding("", cause, "Add it, or turn slurm_restrict_ssh off."))
+    for key in ("prolog", "epilog"):
+        if key in conf:
+            found.append(Finding("", f"slurm_conf sets {key}, so scripts_{key} does not run", "Use one of the two."))
+    if (settings["slurm_accounts"] or settings["slurm_qos"]) and not settings["users_enabled"]:
+        if not any(account["users"] for account in settings["slurm_accounts"]):
+            cause = "Accounts are enforced, but no account has users"
+            found.append(Finding("", cause, "Only users whom you add with sacctmgr can submit jobs."))
+    return found

@@ -1,0 +1,59 @@
+"""What the planner is given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import Finding
+from ..records import COMPUTE_GROUPS, Cluster, Machine, Node, Status
+
+Settings = dict[str, Any]
+
+
+@dataclass
+class Host:
+    """A host in this run that answered. Its clock is ahead of the control machine's by a value in `clock_offset`."""
+
+    inventory_name: str
+    groups: list[str]
+    connection_address: str
+    remote_user: str | None
+    settings: Settings
+    machine: Machine
+    status: Status
+    driver_error: str | None
+    clock_offset: list[float]
+
+    @property
+    def runs_jobs(self) -> bool:
+        return any(group in self.groups for group in COMPUTE_GROUPS)
+
+
+@dataclass
+class Memory:
+    """What the first controller knows, whether or not it is in this run."""
+
+    cluster: Cluster | None
+    nodes: dict[str, Node]
+    has_munge_key: bool
+    munge_key_differs: bool
+    status: Status
+    clock_offset: list[float]
+
+
+@dataclass
+class Inputs:
+    groups: dict[str, list[str]]
+    settings: Settings
+    hosts: list[Host]
+    # Hosts in this run that gave no answer, with the reason.
+    silent: dict[str, str]
+    # None when there is no controller, or it could not be read.
+    memory: Memory | None
+    problems: list[Finding] = field(default_factory=list)
+    warnings: list[Finding] = field(default_factory=list)
+
+    @property
+    def controller(self) -> str | None:
+        return next(iter(self.groups.get("slurm_controller", [])), None)

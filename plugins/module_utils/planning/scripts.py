@@ -1,0 +1,90 @@
+"""The operator's own scripts."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Callable
+from typing import Any
+
+from ..errors import Finding, Refusal
+from ..text import clean
+
+SCRIPTS = "/etc/railyard/scripts"
+STAMPS = "/var/lib/railyard-scripts"
+ONCE_KINDS = ("login", "compute")
+HOOK_KINDS = ("prolog", "epilog", "controller_prolog", "controller_epilog")
+MAX_BYTES = 2**20
+SLURM_COMMAND = re.compile(
+    r"(?:^|[\s;&|(`\"'\[])(?:[\w/.${}-]*/)?"
+    r"(sacct|sacctmgr|salloc|sattach|sbatch|sbcast|scancel|scontrol|sdiag|sinfo|sprio|squeue|sreport|srun|sshare|sstat|strigger)"
+    r"(?=$|[\s;&|)`\"'])"
+)
+
+
+def decode(data: bytes) -> str:
+    """Windows editors also save UTF-16, with a byte-order mark."""
+    if len(data) > MAX_BYTES:
+        raise Refusal("is larger than 1 MiB")
+    try:
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8")
+    except UnicodeDecodeError:
+        raise Refusal("is not UTF-8 text") from None
+
+
+def load(
+    kind: str, entries: list[dict[str, Any]], read: Callable[[str], bytes]
+) -> tuple[list[dict[str, Any]], list[Finding]]:
+    """Returns the entries with their text in `content`, and the problems with the others."""
+    scripts: dict[str, dict[str, Any]] = {}
+    problems = []
+    for entry in entries:
+        try:
+            if not re.fullmatch(r"\w[\w.-]{0,63}", entry["name"], re.ASCII) or entry["name"] in scripts:
+                raise Refusal("needs a name of its own, made of letters, digits, dots and hyphens")
+            if (entry["src"] is None) == (entry["content"] is None):
+                raise Refusal("needs either src or content")
+            text = clean(decode(read(entry["src"]) if entry["src"] else entry["content"].encode())).lstrip()
+            if not text.startswith("#!"):
+                raise Refusal("needs a first line such as #!/bin/bash")
+        except Refusal as error:
+            problems.append(Finding("", f"In scripts_{kind}, {entry['name']!r} {error}", "Correct that entry."))
+        else:
+            scripts[entry["name"]] = {**entry, "content": text.rstrip("\n") + "\n"}
+    return list(scripts.values()), problems
+
+
+def slurm_commands_in(text: str) -> list[str]:
+    code = (re.sub(r"(^|\s)#.*", "", line) for line in text.splitlines())
+    return sorted({name for line in code for name in SLURM_COMMAND.findall(line)})
+
+
+def deadlock_warnings(kind: str, scripts: list[dict[str, Any]]) -> list[Finding]:
+    fix = "That can deadlock the scheduler: use the SLURM_* variables that the script is given."
+    return [
+        Finding("", f"In scripts_{kind}, {script['name']} calls {', '.join(calls)}", fix)
+        for script in scripts
+        if kind in HOOK_KINDS and (calls := slurm_commands_in(script["content"]))
+    ]
+
+
+def deployment(scripts_by_kind: dict[str, list[dict[str, Any]]], slurm_gid: int) -> dict[str, list[dict[str, Any]]]:
+    """The `files` and `commands` for railyard.gpu.ensure."""
+    files: list[dict[str, Any]] = []
+    commands = []
+    for kind, scripts in scripts_by_kind.items():
+        # slurmctld runs its hooks as the slurm user; all the others run as root.
+        access = {"mode": "0750", "group": str(slurm_gid) if kind.startswith("controller") else "root"}
+        for position, script in enumerate(scripts):
+            path = f"{SCRIPTS}/{kind}/{position:03}-{script['name']}"
+            files.append(
+                {"path": path, "secret_content" if script["secret"] else "content": script["content"], **access}
+            )
+            if kind in ONCE_KINDS:
+                digest = hashlib.sha256(script["content"].encode()).hexdigest()[:12]
+                stamp = f"{STAMPS}/{kind}/{script['name']}.{digest}"
+                commands.append(
+                    {"run": [path], "stamp": stamp, "timeout": script["timeout"], "secret": script["secret"]}
+                )
+        files.append({"path": f"{SCRIPTS}/{kind}", "state": "directory", "exclusive": True})
+    return {"files": files, "commands": commands}

@@ -1,0 +1,149 @@
+"""The sacctmgr commands that bring QOS, accounts and their users to the declared state."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+DEFAULT_ACCOUNT = "users"
+QOS_FIELDS = ("Name", "Priority", "MaxWall", "MaxJobsPerUser", "MaxTRESPerUser", "MaxTRESPerJob", "GrpTRES")
+ASSOCIATION_FIELDS = ("Account", "User", "ParentName", "Fairshare", "GrpTRES", "QOS", "DefaultQOS")
+USER_FIELDS = ("User", "DefaultAccount")
+UNLIMITED = "-1"
+TIME = r"(?:(\d+)-)?(\d+)(?::(\d+))?(?::(\d+))?"
+
+Row = dict[str, str]
+
+
+class Database(NamedTuple):
+    qos: list[Row]
+    associations: list[Row]
+    users: list[Row]
+
+
+class Steps(NamedTuple):
+    commands: list[list[str]]
+    pending: list[str]
+
+
+def parse_rows(output: str, fields: tuple[str, ...]) -> list[Row]:
+    return [dict(zip(fields, line.split("|"), strict=True)) for line in output.splitlines()]
+
+
+def minutes(time: str) -> int:
+    """Reads Slurm's forms: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S."""
+    found = re.fullmatch(TIME, time)
+    if not found:
+        raise ValueError(time)
+    days, *parts = found.groups()
+    numbers = [int(part) for part in parts if part is not None]
+    hours, mins, seconds = [*([0] if days is None and len(numbers) < 3 else []), *numbers, 0, 0][:3]
+    return int(days or 0) * 1440 + hours * 60 + mins + -(-seconds // 60)
+
+
+def with_default_account(accounts: list[dict[str, Any]], users: list[str]) -> list[dict[str, Any]]:
+    """Users whom no account lists go into one that is open to other members too."""
+    listed = {user for account in accounts for user in account["users"]}
+    rest = [user for user in users if user not in listed]
+    declared = [account for account in accounts if account["name"] == DEFAULT_ACCOUNT]
+    if declared:
+        return [{**a, "users": a["users"] + rest} if a in declared else a for a in accounts]
+    default = {"name": DEFAULT_ACCOUNT, "parent": "root", "fairshare": 1, "max_gpus": None, "qos": ["normal"]}
+    return [*accounts, {**default, "users": rest, "open": True}] if users else accounts
+
+
+def steps(
+    qos: list[dict[str, Any]], accounts: list[dict[str, Any]], now: Database, busy: set[tuple[str, str]]
+) -> Steps:
+    """`busy` holds the (user, account) pairs with jobs. QOS and accounts that are not declared are left alone."""
+    commands = [command for wanted in qos for command in _qos_commands(wanted, now)]
+    commands += [command for wanted in parents_first(accounts) for command in _account_commands(wanted, now)]
+    memberships = _membership_steps(accounts, now, busy)
+    return Steps(commands + memberships.commands, memberships.pending)
+
+
+def parents_first(accounts: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Leaves out accounts whose parent is unknown, or which are their own ancestors."""
+    ordered: list[dict[str, Any]] = []
+    placed = {"root"}
+    while ready := [a for a in accounts if a["name"] not in placed and a["parent"] in placed]:
+        ordered += ready
+        placed.update(account["name"] for account in ready)
+    return ordered
+
+
+def _qos_commands(qos: dict[str, Any], now: Database) -> list[list[str]]:
+    row = next((row for row in now.qos if row["Name"] == qos["name"]), None)
+    current = row or dict.fromkeys(QOS_FIELDS, "")
+    wall = str(minutes(current["MaxWall"])) if current["MaxWall"] else ""
+    settings = _differences(
+        ("Priority=", current["Priority"] or "0", qos["priority"]),
+        ("MaxWall=", wall, qos["max_time"] and minutes(qos["max_time"])),
+        ("MaxJobsPerUser=", current["MaxJobsPerUser"], qos["max_jobs_per_user"]),
+        ("MaxTRESPerUser=gres/gpu=", _gpus(current["MaxTRESPerUser"]), qos["max_gpus_per_user"]),
+        ("MaxTRESPerJob=gres/gpu=", _gpus(current["MaxTRESPerJob"]), qos["max_gpus_per_job"]),
+        ("GrpTRES=gres/gpu=", _gpus(current["GrpTRES"]), qos["max_gpus"]),
+    )
+    if row is None:
+        return [["add", "qos", f"Name={qos['name']}", *settings]]
+    return [["modify", "qos", "where", f"Name={qos['name']}", "set", *settings]] if settings else []
+
+
+def _account_commands(account: dict[str, Any], now: Database) -> list[list[str]]:
+    name = account["name"]
+    row = next((row for row in now.associations if row["Account"] == name and not row["User"]), None)
+    if row and account.get("open"):
+        return []
+    current = row or dict.fromkeys(ASSOCIATION_FIELDS, "")
+    settings = _differences(
+        ("Parent=", current["ParentName"], account["parent"]),
+        ("Fairshare=", current["Fairshare"], account["fairshare"]),
+        ("GrpTRES=gres/gpu=", _gpus(current["GrpTRES"]), account["max_gpus"]),
+        ("QOS=", ",".join(sorted(current["QOS"].split(","))), ",".join(sorted(set(account["qos"])))),
+        ("DefaultQOS=", current["DefaultQOS"], account["qos"][0]),
+    )
+    if row is None:
+        return [["add", "account", f"Name={name}", *settings]]
+    return [["modify", "account", "where", f"Name={name}", "set", *settings]] if settings else []
+
+
+def _membership_steps(accounts: list[dict[str, Any]], now: Database, busy: set[tuple[str, str]]) -> Steps:
+    current = {(row["User"], row["Account"]) for row in now.associations if row["User"]}
+    wanted = {(user, account["name"]) for account in accounts for user in account["users"]}
+    first_account = {user: account["name"] for account in reversed(accounts) for user in account["users"]}
+    closed = {account["name"] for account in accounts if not account.get("open")}
+    default_now = {row["User"]: row["DefaultAccount"] for row in now.users}
+    commands, pending = [], []
+    for account in accounts:
+        if new := [user for user in dict.fromkeys(account["users"]) if (user, account["name"]) not in current]:
+            commands.append(["add", "user", f"Name={','.join(new)}", f"Account={account['name']}"])
+            default_now.update({user: account["name"] for user in new if not default_now.get(user)})
+    leaving = {
+        (user, account)
+        for user, account in current - wanted
+        if account in closed or (account == DEFAULT_ACCOUNT and user in first_account)
+    }
+    # Slurm refuses to take a user out of their default account while they have another.
+    fallback = {user: account for user, account in sorted(current - leaving, reverse=True)} | first_account
+    for user, account in sorted(leaving):
+        if default_now.get(user) == account and user in fallback:
+            commands.append(["modify", "user", "where", f"Name={user}", "set", f"DefaultAccount={fallback[user]}"])
+    for user, account in sorted(leaving, key=lambda pair: (default_now.get(pair[0]) == pair[1], pair)):
+        if (user, account) in busy or (user not in fallback and any(user == other for other, _ in busy)):
+            pending.append(f"{user} leaves account {account} once their jobs have ended")
+        else:
+            commands.append(["delete", "user", "where", f"Name={user}", f"Account={account}"])
+    return Steps(commands, pending)
+
+
+def _differences(*fields: tuple[str, str, object]) -> list[str]:
+    return [
+        f"{key}{UNLIMITED if wanted is None else wanted}"
+        for key, current, wanted in fields
+        if current != ("" if wanted is None else str(wanted))
+    ]
+
+
+def _gpus(tres: str) -> str:
+    found = re.search(r"(?:^|,)gres/gpu=(\d+)", tres)
+    return found[1] if found else ""

@@ -1,0 +1,192 @@
+"""The cluster-wide files, from the node records and the operator's settings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypedDict
+
+from ..host.hosts_file import SLURM_COPY, render_table
+from ..records import Node
+from ..text import HEADER
+from . import nodes as node_lines
+from . import syntax
+
+SCRIPT_RUNNERS = "/usr/local/libexec/railyard"
+MEMORY_DEFAULTS = ("DefMemPerCPU", "DefMemPerGPU", "DefMemPerNode")
+DEFAULT_PARTITIONS: list[dict[str, Any]] = [
+    {"name": "gpu", "groups": ["gpu_nodes"], "default": True, "options": {}},
+    {"name": "cpu", "groups": ["cpu_nodes"], "default": False, "options": {}},
+]
+CGROUP_DEFAULTS = {
+    "CgroupPlugin": "autodetect",
+    "ConstrainCores": "yes",
+    "ConstrainDevices": "yes",
+    "ConstrainRAMSpace": "yes",
+    "ConstrainSwapSpace": "yes",
+}
+# The database knows the slurm user by its socket, so there is no password to keep.
+DBD_DEFAULTS = {
+    "AuthType": "auth/munge",
+    "DbdHost": "localhost",
+    "SlurmUser": "slurm",
+    "PidFile": "/run/slurmdbd/slurmdbd.pid",
+    "StorageType": "accounting_storage/mysql",
+    "StorageHost": "localhost",
+    "StorageUser": "slurm",
+    "StorageLoc": "slurm_acct_db",
+}
+
+
+class ClusterSettings(TypedDict):
+    cluster_name: str
+    controller_name: str
+    controller_address: str
+    conf: dict[str, Any]
+    cgroup_conf: dict[str, Any]
+    partitions: list[dict[str, Any]]
+    # The groups of hosts in the inventory. They outrank the groups in a record, which may be older.
+    groups_by_host: dict[str, list[str]]
+    enforce_accounts: bool
+    config_overrides: bool
+    controller_prolog: bool
+    controller_epilog: bool
+
+
+def render(nodes: Mapping[str, Node], settings: ClusterSettings) -> dict[str, str]:
+    """The content of each file in /etc/slurm."""
+    compute = [node for _, node in sorted(nodes.items()) if node["definition"]]
+    general = general_settings(compute, settings)
+    extra_lines = {key: general.pop(key) for key in list(general) if key.lower() in syntax.LINE_KEYS}
+    slurm_conf = [
+        *syntax.lines(general),
+        f"Include {SLURM_COPY.name}",
+        "",
+        *(
+            syntax.line("NodeName", node["name"], syntax.merge({"NodeAddr": node["address"]}, node["definition"]))
+            for node in compute
+        ),
+        *syntax.lines(extra_lines),
+        "",
+        *_partition_lines(compute, settings),
+    ]
+    # Named files work on every build; autodetection needs one with NVML.
+    gres_conf = ["AutoDetect=off", *(syntax.line("NodeName", n["name"], gres) for n in compute for gres in n["gres"])]
+    return {
+        "slurm.conf": _file(slurm_conf),
+        "gres.conf": _file(gres_conf),
+        "cgroup.conf": _file(syntax.lines(syntax.merge(CGROUP_DEFAULTS, settings["cgroup_conf"]))),
+        SLURM_COPY.name: hosts_table(nodes),
+    }
+
+
+def render_dbd_conf(overrides: Mapping[str, object]) -> str:
+    return _file(syntax.lines(syntax.merge(DBD_DEFAULTS, overrides)))
+
+
+def hosts_table(nodes: Mapping[str, Node]) -> str:
+    def names(node: Node) -> list[str]:
+        full_name = node["inventory_name"].lower()
+        return [full_name, node["name"]] if full_name.startswith(node["name"] + ".") else [node["name"]]
+
+    return render_table([(node["address"], names(node)) for _, node in sorted(nodes.items())])
+
+
+def general_settings(compute: list[Node], settings: ClusterSettings) -> dict[str, object]:
+    gpu_types = sorted({gres["Type"] for node in compute for gres in node["gres"]})
+    defaults: dict[str, object] = {
+        "ClusterName": settings["cluster_name"],
+        "SlurmctldHost": f"{settings['controller_name']}({settings['controller_address']})",
+        "SlurmUser": "slurm",
+        "AuthType": "auth/munge",
+        "StateSaveLocation": "/var/lib/slurm/slurmctld",
+        "SlurmdSpoolDir": "/var/lib/slurm/slurmd",
+        "SlurmctldPidFile": "/run/slurmctld/slurmctld.pid",
+        "SlurmdParameters": "config_overrides" if settings["config_overrides"] else None,
+        "ReturnToService": 2,
+        # A job that holds much GPU memory can take minutes to die.
+        "UnkillableStepTimeout": 300,
+        "SelectType": "select/cons_tres",
+        "SelectTypeParameters": "CR_Core_Memory",
+        "GresTypes": "gpu",
+        "ProctrackType": "proctrack/cgroup",
+        "TaskPlugin": "task/cgroup,task/affinity",
+        "JobAcctGatherType": "jobacct_gather/cgroup",
+        # Otherwise a job inherits the login node's limit, and RDMA cannot pin its memory.
+        "PropagateResourceLimitsExcept": "MEMLOCK",
+        "PrologFlags": "Contain",
+        "Prolog": f"{SCRIPT_RUNNERS}/prolog",
+        "Epilog": f"{SCRIPT_RUNNERS}/epilog",
+        "PrologSlurmctld": f"{SCRIPT_RUNNERS}/controller_prolog" if settings["controller_prolog"] else None,
+        "EpilogSlurmctld": f"{SCRIPT_RUNNERS}/controller_epilog" if settings["controller_epilog"] else None,
+        "AccountingStorageType": "accounting_storage/slurmdbd",
+        "AccountingStorageHost": settings["controller_address"],
+        "AccountingStorageTRES": ["gres/gpu", *(f"gres/gpu:{kind}" for kind in gpu_types)],
+        "AccountingStorageEnforce": "associations,limits,qos" if settings["enforce_accounts"] else None,
+        "PriorityType": "priority/multifactor",
+        "PriorityWeightAge": 1000,
+        "PriorityWeightFairshare": 10000,
+        "PriorityWeightQOS": 10000,
+    }
+    if compute and not _sets_memory(settings["conf"]):
+        # With no default, a job that names neither GPUs nor memory takes all of a node's memory.
+        defaults["DefMemPerCPU"] = _memory_per_cpu(compute)
+    parameters = syntax.get(settings["conf"], "SlurmctldParameters").split(",")
+    configless = list(dict.fromkeys(filter(None, ["enable_configless", *parameters])))
+    return syntax.merge(syntax.merge(defaults, settings["conf"]), {"SlurmctldParameters": configless})
+
+
+def _partition_lines(compute: list[Node], settings: ClusterSettings) -> list[str]:
+    declared = settings["partitions"]
+    partitions = declared or DEFAULT_PARTITIONS
+    default = next((partition for partition in partitions if partition["default"]), partitions[0])
+    lines = []
+    for partition in partitions:
+        groups = set(partition["groups"])
+        members = [
+            node
+            for node in compute
+            if groups.intersection(settings["groups_by_host"].get(node["inventory_name"], node["groups"]))
+        ]
+        if members or declared or partition is default:
+            defaults = {
+                "Nodes": [node["name"] for node in members],
+                "Default": partition is default,
+                **_job_defaults(members, settings["conf"], partition["options"]),
+            }
+            lines.append(syntax.line("PartitionName", partition["name"], syntax.merge(defaults, partition["options"])))
+    return lines
+
+
+def _job_defaults(members: list[Node], conf: Mapping[str, object], options: Mapping[str, object]) -> dict[str, object]:
+    """Each GPU brings its share of the smallest node, so a job that takes every GPU still fits."""
+    with_gpus = [node for node in members if node_lines.gpu_count(node)]
+    defaults: dict[str, object] = {}
+    if with_gpus and not _mentions(conf, ["DefCpuPerGPU"]):
+        defaults["DefCpuPerGPU"] = min(map(node_lines.cpus_per_gpu, with_gpus)) or None
+    if with_gpus:
+        # Fair share then follows GPU time, not the CPUs that came with it.
+        defaults["TRESBillingWeights"] = "CPU=1,GRES/gpu=" + str(max(1, *map(node_lines.cpus_per_gpu, with_gpus)) * 10)
+    if members and not _sets_memory(conf) and not _sets_memory(options):
+        if with_gpus:
+            shares = (node_lines.usable_memory(node) // node_lines.gpu_count(node) for node in with_gpus)
+            defaults["DefMemPerGPU"] = min(shares)
+        else:
+            defaults["DefMemPerCPU"] = _memory_per_cpu(members)
+    return defaults
+
+
+def _memory_per_cpu(nodes: list[Node]) -> int:
+    return max(1, min(node_lines.usable_memory(node) // max(1, node_lines.usable_cpus(node)) for node in nodes))
+
+
+def _sets_memory(settings: Mapping[str, object]) -> bool:
+    """Slurm allows one kind of memory default in a place."""
+    return any(syntax.get(settings, key) for key in MEMORY_DEFAULTS)
+
+
+def _mentions(settings: Mapping[str, object], keys: Iterable[str]) -> bool:
+    return not {key.lower() for key in keys}.isdisjoint(name.lower() for name in settings)
+
+
+def _file(lines: list[str]) -> str:
+    return HEADER + "".join(f"{line}\n" for line in lines)

@@ -1,0 +1,97 @@
+"""From a machine to its lines in slurm.conf and gres.conf."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..hardware.catalog import gpu_type
+from ..records import Machine, Node
+from . import syntax
+
+# Changing these leaves running jobs alone.
+HARMLESS_KEYS = frozenset(("feature", "features", "weight"))
+MEMORY_STEP_MIB = 256
+
+
+def system_memory(total_mib: int) -> int:
+    return min(max(total_mib // 20, 512), 32768)
+
+
+def minors_by_type(machine: Machine) -> dict[str, list[int]]:
+    minors: dict[str, list[int]] = {}
+    for minor, kind in sorted((gpu["minor"], gpu_type(gpu)) for gpu in machine["gpus"] if gpu["minor"] is not None):
+        minors.setdefault(kind, []).append(minor)
+    return minors
+
+
+def gres_lines(minors: dict[str, list[int]]) -> list[dict[str, str]]:
+    return [
+        {"Name": "gpu", "Type": kind, "File": f"/dev/nvidia{_bracketed(numbers)}", "Flags": "nvidia_gpu_env"}
+        for kind, numbers in minors.items()
+    ]
+
+
+def definition(
+    machine: Machine,
+    minors: dict[str, list[int]],
+    reserved_cores: int,
+    reserved_memory_mib: int | None,
+    overrides: Mapping[str, object],
+) -> dict[str, str]:
+    cpu, total = machine["cpu"], machine["memory_mib"]
+    reserved = system_memory(total) if reserved_memory_mib is None else reserved_memory_mib
+    defaults = {
+        "Sockets": cpu["sockets"],
+        "CoresPerSocket": cpu["cores"] // cpu["sockets"],
+        "ThreadsPerCore": cpu["threads"] // cpu["cores"],
+        # Rounded, because the kernel's total moves by a few MiB from boot to boot.
+        "RealMemory": (total - reserved) // MEMORY_STEP_MIB * MEMORY_STEP_MIB,
+        "CoreSpecCount": reserved_cores or None,
+        "Gres": [f"gpu:{kind}:{len(numbers)}" for kind, numbers in minors.items()] or None,
+        "Features": list(minors) or None,
+    }
+    spelt = {"Features" if key.lower() == "feature" else key: value for key, value in overrides.items()}
+    return {key: syntax.as_text(value) for key, value in syntax.merge(defaults, spelt).items()}
+
+
+def gpu_count(node: Node) -> int:
+    items = (item.split(":") for item in syntax.get(node["definition"], "Gres").split(","))
+    return sum(int(item[-1]) if item[-1].isdigit() else 1 for item in items if item[0] == "gpu")
+
+
+def usable_cpus(node: Node) -> int:
+    threads = _number(node, "ThreadsPerCore", 1)
+    cpus = _number(node, "CPUs", _number(node, "Sockets", 1) * _number(node, "CoresPerSocket", 1) * threads)
+    listed = syntax.get(node["definition"], "CpuSpecList")
+    spans = [[int(end) for end in span.split("-") if end.isdigit()] for span in listed.split(",")]
+    return cpus - _number(node, "CoreSpecCount", 0) * threads - sum(span[-1] - span[0] + 1 for span in spans if span)
+
+
+def usable_memory(node: Node) -> int:
+    return _number(node, "RealMemory", 1) - _number(node, "MemSpecLimit", 0)
+
+
+def cpus_per_gpu(node: Node) -> int:
+    """In whole cores, which is how Slurm hands CPUs out."""
+    threads = _number(node, "ThreadsPerCore", 1)
+    return usable_cpus(node) // gpu_count(node) // threads * threads
+
+
+def is_reshaped(before: Node, after: Node) -> bool:
+    def shape(node: Node) -> object:
+        resources = {key: value for key, value in node["definition"].items() if key.lower() not in HARMLESS_KEYS}
+        return resources, node["gres"]
+
+    return bool(before["definition"]) and shape(before) != shape(after)
+
+
+def _number(node: Node, key: str, default: int) -> int:
+    text = syntax.get(node["definition"], key)
+    return int(text) if text.isdigit() and int(text) else default
+
+
+def _bracketed(numbers: list[int]) -> str:
+    if len(numbers) == 1:
+        return str(numbers[0])
+    contiguous = numbers[-1] - numbers[0] + 1 == len(numbers)
+    return f"[{numbers[0]}-{numbers[-1]}]" if contiguous else f"[{','.join(map(str, numbers))}]"

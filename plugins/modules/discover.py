@@ -1,0 +1,47 @@
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: discover
+short_description: Describe a host
+description:
+  - Reads the system, processors, GPUs and adapters from sysfs, and asks C(nvidia-smi) for minor numbers.
+  - Also checks the host's Railyard variables. It changes nothing, and a host that gives no answer does not fail it.
+author: The Railyard maintainers
+extends_documentation_fragment: railyard.gpu.check_mode
+options:
+  sysfs:
+    description: Where sysfs is. The task takes it from C(preflight_sysfs).
+    type: path
+    default: /sys
+"""
+
+EXAMPLES = r"""
+- name: Discover each host
+  railyard.gpu.discover:
+  register: preflight_discovered
+"""
+
+RETURN = r"""
+machine: {description: The part that is kept as the node's record., returned: when it answers, type: dict}
+status: {description: "Clock, free space, addresses and local ids.", returned: when it answers, type: dict}
+silent: {description: Why the host gave no answer., returned: when it does not answer, type: str}
+"""
+
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.host import survey
+from ..module_utils.module import Changes, run_module
+
+ARGUMENTS = {"sysfs": {"type": "path", "default": "/sys"}}
+
+
+def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
+    machine, driver_error = survey.read_machine(Path(module.params["sysfs"]))
+    return {"machine": machine, "driver_error": driver_error, "status": survey.read_status()}
+
+
+if __name__ == "__main__":
+    run_module(ARGUMENTS, work)

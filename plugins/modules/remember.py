@@ -1,0 +1,86 @@
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: remember
+short_description: Keep the cluster's identity, user ids and munge key
+description:
+  - Runs on the first controller. What is stored is added to and never replaced.
+author: The Railyard maintainers
+extends_documentation_fragment: railyard.gpu.check_mode
+options:
+  cluster_name: {description: The name of a cluster that has none yet., type: str, required: true}
+  users: {description: "Users, each with C(name), C(uid) and C(gid).", type: list, elements: dict, default: []}
+  groups: {description: "Groups, each with C(name) and C(gid).", type: list, elements: dict, default: []}
+  munge: {description: Make sure of a munge key and return it. Such a task needs C(no_log)., type: bool, default: false}
+  munge_key: {description: "The key for a cluster that has none, in base64. Random when omitted.", type: str}
+"""
+
+EXAMPLES = r"""
+- name: Fetch the cluster's munge key
+  railyard.gpu.remember: {cluster_name: example, munge: true}
+  no_log: true
+"""
+
+RETURN = r"""
+cluster_id: {description: A random id that tells this cluster from others., returned: success, type: str}
+encoded_key: {description: The munge key in base64., returned: with O(munge), type: str}
+"""
+
+import base64
+import secrets
+import uuid
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.errors import Refusal
+from ..module_utils.module import Changes, run_module
+from ..module_utils.records import RECORD_FORMAT, Cluster
+from ..module_utils.store import Store
+
+ARGUMENTS = {
+    "cluster_name": {"type": "str", "required": True},
+    "users": {"type": "list", "elements": "dict", "default": []},
+    "groups": {"type": "list", "elements": "dict", "default": []},
+    "munge": {"type": "bool", "default": False},
+    "munge_key": {"type": "str", "no_log": True},
+}
+
+
+def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
+    store, params = Store(), module.params
+    with store.locked(read_only=module.check_mode):
+        stored = store.cluster()
+        cluster = stored or Cluster(
+            format=RECORD_FORMAT, id=str(uuid.uuid4()), name=params["cluster_name"], user_ids={}, group_ids={}
+        )
+        if not stored:
+            changes.note(f"create the record of cluster {cluster['name']}")
+        add_ids(cluster["user_ids"], {user["name"]: [user["uid"], user["gid"]] for user in params["users"]}, changes)
+        add_ids(cluster["group_ids"], {group["name"]: group["gid"] for group in params["groups"]}, changes)
+        if changes.done and not module.check_mode:
+            store.save_cluster(cluster)
+        if not params["munge"]:
+            return {"cluster_id": cluster["id"]}
+        key = store.munge_key()
+        if key is None:
+            key = base64.b64decode(params["munge_key"]) if params["munge_key"] else secrets.token_bytes(128)
+            changes.note("store a munge key")
+            if not module.check_mode:
+                store.save_munge_key(key)
+    # Ansible blanks any result that holds a no_log argument. A line break, which base64 ignores, keeps them apart.
+    encoded = base64.b64encode(key).decode()
+    return {"cluster_id": cluster["id"], "encoded_key": f"{encoded[:4]}\n\n{encoded[4:]}"}
+
+
+def add_ids(stored: dict[str, Any], wanted: dict[str, Any], changes: Changes) -> None:
+    for name, ids in wanted.items():
+        if name not in stored and ids not in stored.values():
+            stored[name] = ids
+            changes.note(f"remember {ids} for {name}")
+        elif stored.get(name) != ids:
+            raise Refusal(f"Another run has just given out the ids {ids}, or others to {name}. Run site.yml again.")
+
+
+if __name__ == "__main__":
+    run_module(ARGUMENTS, work)

@@ -1,0 +1,108 @@
+"""Reading Railyard's variables on the control machine. The roles' argument specs and defaults describe them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from ansible.errors import AnsibleError
+
+from ..module_utils.errors import Finding, Refusal
+from ..module_utils.planning import schema, scripts
+
+ROLES = Path(__file__).parents[2] / "roles"
+# One value serves the whole cluster, and it is the first controller's.
+CLUSTER_WIDE = frozenset(
+    (
+        *("railyard_cluster_name", "users_enabled", "users_list", "users_groups", "munge_key"),
+        *("slurm_conf", "slurm_cgroup_conf", "slurm_dbd_conf", "slurm_config_overrides"),
+        *("slurm_partitions", "slurm_accounts", "slurm_qos"),
+        *("scripts_controller_prolog", "scripts_controller_epilog"),
+    )
+)
+
+
+@cache
+def specs_by_role() -> dict[str, dict[str, Any]]:
+    def load(path: Path) -> dict[str, Any]:
+        return dict(yaml.load(path.read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+
+    specs = {}
+    for role in sorted(path.parents[1] for path in ROLES.glob("*/meta/argument_specs.yml")):
+        defaults = load(role / "defaults/main.yml")
+        specs[role.name] = {
+            name: {**option, "default": defaults[name]}
+            for entry in load(role / "meta/argument_specs.yml")["argument_specs"].values()
+            for name, option in entry.get("options", {}).items()
+        }
+    return specs
+
+
+def specs() -> dict[str, Any]:
+    return {name: spec for options in specs_by_role().values() for name, spec in options.items()}
+
+
+def plain(value: Any) -> Any:
+    """Resolves Ansible's lazy containers and vault values into ordinary Python."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [plain(item) for item in value]
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, (int, float)):
+        return int(value) if isinstance(value, int) else float(value)
+    return "".join(str(value))
+
+
+class Reader:
+    """Gives checked values, and gathers what is wrong with them in `problems`."""
+
+    def __init__(self, templar: Any, variables: Mapping[str, Any]) -> None:
+        self._templar, self._variables = templar, variables
+        self.problems: list[Finding] = []
+        self.controller: str | None = next(iter(variables["groups"].get("slurm_controller", [])), None)
+        hostvars = variables["hostvars"]
+        self._own = hostvars[variables["inventory_hostname"]]
+        self._of_controller = hostvars[self.controller] if self.controller else {}
+
+    def value(self, name: str) -> Any:
+        if name in CLUSTER_WIDE and name in self._of_controller:
+            raw = self._evaluate(name, lambda: self._of_controller[name])
+        else:
+            raw = self._evaluate(name, lambda: self._templar.template(self._variables.get(name)))
+        return schema.normalise(name, raw, specs()[name], self.problems)
+
+    def check_agreement(self) -> None:
+        """A cluster-wide variable that is set for this host alone would be ignored without a word."""
+        for name in sorted(CLUSTER_WIDE):
+            if self.controller and name in self._own:
+                own = self._evaluate(name, lambda name=name: self._own[name])  # type: ignore[misc]
+                theirs = self._evaluate(name, lambda name=name: self._of_controller.get(name))  # type: ignore[misc]
+                if own != theirs:
+                    cause = f"{name} is cluster-wide, but has another value than on {self.controller}"
+                    self.problems.append(Finding("", cause, "Set it once, in group_vars/all."))
+
+    def scripts(self, kind: str) -> list[dict[str, Any]]:
+        loaded, problems = scripts.load(kind, self.value(f"scripts_{kind}"), self._read_script)
+        self.problems += problems
+        return loaded
+
+    def _read_script(self, source: str) -> bytes:
+        folders = [self._variables.get("inventory_dir"), self._variables.get("playbook_dir")]
+        paths = list(dict.fromkeys(Path(folder) / Path(source).expanduser() for folder in folders if folder))
+        try:
+            with next((path for path in paths if path.exists()), paths[0]).open("rb") as file:
+                return file.read(scripts.MAX_BYTES + 1)
+        except OSError as error:
+            raise Refusal(f"cannot be read from {' or '.join(map(str, paths))}: {error.strerror}") from error
+
+    def _evaluate(self, name: str, get: Callable[[], Any]) -> Any:
+        try:
+            return plain(get())
+        except AnsibleError as error:
+            self.problems.append(Finding("", f"{name} cannot be evaluated: {error}", "Correct its expression."))
+            return None

@@ -1,0 +1,16 @@
+---
+argument_specs:
+  main:
+    short_description: Host names, time and limits.
+    options:
+      base_packages:
+        type: list
+        elements: str
+        description: Further packages to install.
+      base_time_enabled:
+        type: bool
+        description: Keep a time service running. One that is already installed stays; otherwise it is chrony.
+      base_time_servers:
+        type: list
+        elements: str
+        description: NTP servers to prefer over the system's own. Naming any installs chrony.

@@ -1,0 +1,26 @@
+---
+- name: Fetch the cluster's munge key
+  railyard.gpu.remember:
+    cluster_name: "{{ preflight_plan.slurm.cluster_name }}"
+    munge: true
+    munge_key: "{{ hostvars[preflight_controller].munge_key | default(munge_key) }}"
+  run_once: true
+  delegate_to: "{{ preflight_controller }}"
+  register: munge_stored
+  no_log: true
+
+- name: Run munge with that key
+  railyard.gpu.ensure:
+    packages: [munge]
+    files:
+      - path: /etc/munge/munge.key
+        secret_content: "{{ munge_stored.encoded_key }}"
+        base64: true
+        owner: munge
+        group: munge
+        mode: "0400"
+      - {path: /etc/railyard/cluster-id, content: "{{ munge_stored.cluster_id }}\n"}
+    services:
+      - {name: munge, watch: [/etc/munge/munge.key]}
+  when: preflight_host.duties | length > 0
+  notify: changed

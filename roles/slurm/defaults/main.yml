@@ -1,0 +1,14 @@
+---
+slurm_conf: {}
+slurm_cgroup_conf: {}
+slurm_dbd_conf: {}
+slurm_config_overrides: false
+slurm_partitions: []
+slurm_accounts: []
+slurm_qos: []
+slurm_node: {}
+slurm_reserved_cores: 0
+slurm_reserved_memory_mib:
+slurm_restrict_ssh: true
+slurm_ssh_admins: []
+slurm_repository:

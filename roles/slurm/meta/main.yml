@@ -1,0 +1,2 @@
+---
+dependencies: [railyard.gpu.munge, railyard.gpu.scripts]

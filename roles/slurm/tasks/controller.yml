@@ -1,0 +1,34 @@
+---
+- name: Run the accounting database
+  railyard.gpu.ensure:
+    packages: [mariadb-server]
+    files:
+      - path: /etc/mysql/mariadb.conf.d/60-railyard.cnf
+        content: "{{ lookup('ansible.builtin.template', 'mariadb.cnf.j2') }}"
+    services:
+      - {name: mariadb, watch: [/etc/mysql/mariadb.conf.d/60-railyard.cnf]}
+  notify: changed
+
+- name: Run slurmdbd
+  railyard.gpu.ensure:
+    files:
+      - path: /etc/slurm/slurmdbd.conf
+        secret_content: "{{ slurm_dbd_conf | railyard.gpu.slurmdbd_conf }}"
+        owner: slurm
+        group: slurm
+        mode: "0600"
+      - {path: /var/lib/slurm/slurmctld, state: directory, owner: slurm, group: slurm}
+      - path: /etc/systemd/system/slurmdbd.service.d/railyard.conf
+        content: "{{ lookup('ansible.builtin.template', 'slurmdbd.conf.j2') }}"
+      - path: /etc/systemd/system/slurmctld.service.d/railyard.conf
+        content: "{{ lookup('ansible.builtin.template', 'slurmctld.conf.j2') }}"
+    commands:
+      - run: [mariadb, -e, "GRANT ALL ON slurm_acct_db.* TO slurm@localhost IDENTIFIED VIA unix_socket"]
+        unless: [setpriv, --reuid=slurm, mariadb, --user=slurm, -e, ""]
+      - run: [systemctl, enable, slurmctld]
+        unless: [systemctl, is-enabled, --quiet, slurmctld]
+    services:
+      - name: slurmdbd
+        watch: [/etc/slurm/slurmdbd.conf, /etc/systemd/system/slurmdbd.service.d/railyard.conf]
+        ready: [sh, -c, 'ss -Hltnp | grep -q slurmdbd']
+  notify: changed

@@ -1,0 +1,20 @@
+---
+- name: Prepare the hosts that run Slurm
+  ansible.builtin.import_tasks: prepare.yml
+  when: preflight_host.duties | length > 0
+
+- name: Set up the controller
+  ansible.builtin.import_tasks: controller.yml
+  when: "'controller' in preflight_host.duties"
+
+# The controller must know a node before its slurmd starts, even when --limit leaves the controller out.
+- name: Configure the cluster
+  ansible.builtin.import_tasks: cluster.yml
+
+- name: Set up the compute nodes
+  ansible.builtin.import_tasks: compute.yml
+  when: "'compute' in preflight_host.duties"
+
+- name: Set up the login nodes
+  ansible.builtin.import_tasks: login.yml
+  when: "'login' in preflight_host.duties"

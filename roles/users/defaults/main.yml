@@ -1,0 +1,4 @@
+---
+users_enabled: true
+users_list: []
+users_groups: []

@@ -1,0 +1,3 @@
+---
+verify_job: true
+verify_timeout: 120

@@ -1,0 +1,35 @@
+---
+- name: Ask Slurm
+  run_once: true
+  delegate_to: "{{ verify_controller }}"
+  block:
+    - name: Drain bad nodes, and wait for good ones
+      railyard.gpu.slurm_nodes:
+        drain: "{{ preflight_plan.drain }}"
+        expect: "{{ verify_nodes }}"
+        timeout: "{{ verify_timeout }}"
+      register: verify_cluster
+
+    - name: Run a test job on idle nodes
+      railyard.gpu.slurm_test_job:
+        nodes: "{{ verify_nodes }}"
+        avoid: "{{ preflight_plan.silent_nodes }}"
+        timeout: "{{ verify_timeout }}"
+      when:
+        - verify_job | bool and verify_cluster.running
+        - preflight_changed is defined or verify_cluster.changed or verify_cluster.job_failed_before
+      register: verify_trial
+
+- name: Summary
+  ansible.builtin.debug:
+    msg: "{{ preflight_plan | railyard.gpu.summary(verify_failed, verify_cluster, verify_trial, verify_pending) }}"
+  vars:
+    verify_pending: "{{ slurm_configured.pending | default([]) + slurm_accounted.pending | default([]) }}"
+  run_once: true
+
+- name: Fail the hosts that are not ready
+  ansible.builtin.fail:
+    msg: Not ready. The summary says why.
+  when: >-
+    inventory_hostname in preflight_plan.skipped_hosts
+    or preflight_plan.hosts[inventory_hostname].name in verify_cluster.absent | default([]) + verify_trial.failed_nodes | default([])
