@@ -24,7 +24,7 @@ def site_lines(
         lines = [f"Cluster {name}: {counts} take jobs."]
     else:
         lines = [f"Cluster {name}: slurmctld is not running."]
-    reason = job.get("reason") or "nothing changed"
+    reason = job.get("reason") or "not needed"
     lines.append(
         f"Test job: {job.get('verdict', 'not run')}" + (f" {reason}." if reason.startswith("on ") else f" ({reason}).")
     )

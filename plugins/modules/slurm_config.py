@@ -95,6 +95,8 @@ def configure(module: AnsibleModule, nodes: dict[str, Node], changes: Changes) -
         return
     if unit.exists:
         install.check_syntax(files)
+    elif not module.check_mode:
+        raise Refusal("slurmctld is not installed on the controller. Mend the error above, and run on that host too.")
     if unit.active:
         before, after = install.loaded_conf(), files["slurm.conf"]
         if threats := safety.threats_to_jobs(before, after, commands.jobs()):

@@ -47,7 +47,7 @@ class Progress:
     def _end_task(self) -> None:
         if self._output.isatty():
             print("\r\x1b[K", end="", file=self._output)
-        if self._counts:
+        if self._notes or (self._counts and not self._task.startswith("Validating arguments")):
             print(self._line(), file=self._output)
         for note in self._notes:
             print(f"    {note}", file=self._output)

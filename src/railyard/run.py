@@ -26,7 +26,7 @@ def find_playbook(name: str) -> str:
     if Path(name).is_file():
         return str(Path(name).absolute())
     verb = name.removeprefix("railyard.gpu.").removesuffix(".yml")
-    shipped = {path.stem: path for path in CHECKOUT.glob("playbooks/*.yml")}
+    shipped = {path.stem: path for path in CHECKOUT.glob("playbooks/[!_]*.yml")}
     if not shipped:
         return f"railyard.gpu.{verb}"
     if verb not in shipped:

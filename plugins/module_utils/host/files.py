@@ -53,7 +53,8 @@ def _ensure_content(module: AnsibleModule, entry: dict[str, Any], changes: Chang
     if module.check_mode:
         return True
     _make_directories(path.parent)
-    with tempfile.NamedTemporaryFile(dir=module.tmpdir, delete=False) as candidate:
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".railyard-", delete=False) as candidate:
+        module.add_cleanup_file(candidate.name)
         candidate.write(after)
     if entry["validate"]:
         outcome = programs.run([*entry["validate"], candidate.name])

@@ -23,6 +23,13 @@ def is_outdated(changed_at: float, started_at: float, loaded_at: str | None) -> 
     return changed_at > started_at and repr(changed_at) != loaded_at
 
 
+def last_words(log: list[str]) -> str:
+    """A fatal line with the errors that led to it, else the last errors, else the end of the log."""
+    end = next((index + 1 for index, line in enumerate(log) if "fatal" in line), len(log))
+    errors = [line for line in log[:end] if "error" in line or "fatal" in line]
+    return "\n".join((errors or log)[-4:])
+
+
 class Unit:
     def __init__(self, name: str) -> None:
         self.name = name
@@ -62,10 +69,7 @@ class Unit:
     def errors_since(self, moment: float) -> str:
         programs.run(["journalctl", "--sync"])
         log = programs.run(["journalctl", "-q", "-o", "cat", "-u", self.name, f"--since=@{moment:.3f}"]).stdout
-        lines = log.splitlines()
-        return "\n".join(
-            list(dict.fromkeys([line for line in lines if "error" in line or "fatal" in line] or lines))[-8:]
-        )
+        return last_words(log.splitlines())
 
     @property
     def _full_name(self) -> str:

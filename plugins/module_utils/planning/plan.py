@@ -69,6 +69,7 @@ def make_plan(inputs: Inputs) -> dict[str, Any]:
         "slurm": settings,
         "slurm_ids": host_checks.slurm_ids(memory),
         "conf_server": f"{settings['controller_address']}:{syntax.get(settings['conf'], 'SlurmctldPort') or 6817}",
+        "accounting_port": syntax.get(settings["conf"], "AccountingStoragePort") or "6819",
         "qos": inputs.settings["slurm_qos"],
         "accounts": accounting.with_default_account(inputs.settings["slurm_accounts"], [u["name"] for u in accounts]),
     }

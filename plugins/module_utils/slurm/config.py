@@ -61,16 +61,13 @@ def render(nodes: Mapping[str, Node], settings: ClusterSettings) -> dict[str, st
         *syntax.lines(general),
         f"Include {SLURM_COPY.name}",
         "",
-        *(
-            syntax.line("NodeName", node["name"], syntax.merge({"NodeAddr": node["address"]}, node["definition"]))
-            for node in compute
-        ),
+        *(_node_line(node, syntax.merge({"NodeAddr": node["address"]}, node["definition"])) for node in compute),
         *syntax.lines(extra_lines),
         "",
         *_partition_lines(compute, settings),
     ]
     # Named files work on every build; autodetection needs one with NVML.
-    gres_conf = ["AutoDetect=off", *(syntax.line("NodeName", n["name"], gres) for n in compute for gres in n["gres"])]
+    gres_conf = ["AutoDetect=off", *(_node_line(node, gres) for node in compute for gres in node["gres"])]
     return {
         "slurm.conf": _file(slurm_conf),
         "gres.conf": _file(gres_conf),
@@ -133,6 +130,12 @@ def general_settings(compute: list[Node], settings: ClusterSettings) -> dict[str
     parameters = syntax.get(settings["conf"], "SlurmctldParameters").split(",")
     configless = list(dict.fromkeys(filter(None, ["enable_configless", *parameters])))
     return syntax.merge(syntax.merge(defaults, settings["conf"]), {"SlurmctldParameters": configless})
+
+
+def _node_line(node: Node, settings: Mapping[str, object]) -> str:
+    # Sorted, so that a record gives the same line whether it is fresh or has been through the store.
+    ordered = sorted(settings.items(), key=lambda item: (item[0] not in ("NodeAddr", "Name", "Type"), item[0]))
+    return syntax.line("NodeName", node["name"], dict(ordered))
 
 
 def _partition_lines(compute: list[Node], settings: ClusterSettings) -> list[str]:

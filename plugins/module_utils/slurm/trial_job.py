@@ -11,6 +11,8 @@ from ..store import STORE
 from .commands import NodeState
 
 MAX_NODES = 4
+# A refusal in these words shows a broken configuration. The others show a busy or closed cluster.
+NEVER_FITS = ("node configuration is not available", "Invalid generic resource", "Memory specification")
 # While this exists, a run tries the job even if it changed nothing.
 FAILED_MARK = STORE / "test-job-failed"
 
@@ -48,7 +50,8 @@ def command(trial: Trial, seconds: int) -> list[str]:
 def judge(trial: Trial, outcome: Outcome) -> tuple[str, str]:
     """Returns the verdict (passed, failed or not run) and its reason."""
     where = some_of(trial.nodes)
-    if outcome.status and "Unable to allocate resources" in outcome.stderr:
+    can_never_fit = any(words in outcome.stderr for words in NEVER_FITS)
+    if outcome.status and "Unable to allocate resources" in outcome.stderr and not can_never_fit:
         return "not run", outcome.stderr.rpartition("Unable to allocate resources: ")[2].strip()
     if outcome.status:
         return "failed", f"on {where}: {outcome.complaint}"

@@ -23,12 +23,17 @@
       - path: /etc/systemd/system/slurmctld.service.d/railyard.conf
         content: "{{ lookup('ansible.builtin.template', 'slurmctld.conf.j2') }}"
     commands:
-      - run: [mariadb, -e, "GRANT ALL ON slurm_acct_db.* TO slurm@localhost IDENTIFIED VIA unix_socket"]
-        unless: [setpriv, --reuid=slurm, mariadb, --user=slurm, -e, ""]
+      - run:
+          - mariadb
+          - -e
+          - >-
+            CREATE DATABASE IF NOT EXISTS slurm_acct_db;
+            GRANT ALL ON slurm_acct_db.* TO slurm@localhost IDENTIFIED VIA unix_socket
+        unless: [setpriv, --reuid=slurm, mariadb, --user=slurm, -e, USE slurm_acct_db]
       - run: [systemctl, enable, slurmctld]
         unless: [systemctl, is-enabled, --quiet, slurmctld]
     services:
       - name: slurmdbd
         watch: [/etc/slurm/slurmdbd.conf, /etc/systemd/system/slurmdbd.service.d/railyard.conf]
-        ready: [sh, -c, 'ss -Hltnp | grep -q slurmdbd']
+        ready: [sh, -c, "ss -Hltn sport = :{{ preflight_plan.accounting_port }} | grep -q ."]
   notify: changed

@@ -6,6 +6,7 @@
 - name: Set up the controller
   ansible.builtin.import_tasks: controller.yml
   when: "'controller' in preflight_host.duties"
+  any_errors_fatal: true
 
 # The controller must know a node before its slurmd starts, even when --limit leaves the controller out.
 - name: Configure the cluster

@@ -1,0 +1,52 @@
+PYTHON ?= python3
+LAB_PACKAGES := podman runc mmdebstrap debian-archive-keyring apt-cacher-ng iproute2 openssh-client gnupg
+SCENARIOS := training_cluster single_host first_run
+SLOW_SCENARIOS := newest_slurm
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: env lab-packages demo test test-full lint unit scenarios docs lock
+.NOTPARALLEL:
+
+env: .venv/.installed
+
+.venv/.installed: requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Railyard needs Python 3.11 or later. Set PYTHON.")'
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || tools/install-packages python3-venv
+	@echo "Installing the Python packages of requirements.lock into .venv"
+	@test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	@.venv/bin/pip install --quiet --require-hashes --requirement requirements.lock
+	@.venv/bin/pip install --quiet --no-deps --no-build-isolation --editable .
+	@touch $@
+
+lab-packages:
+	@tools/install-packages $(LAB_PACKAGES)
+
+demo: env lab-packages
+	@tools/demo
+
+test: lint unit scenarios
+
+test-full: SCENARIOS += $(SLOW_SCENARIOS)
+test-full: test
+
+lint: env
+	ruff check .
+	ruff format --check .
+	mypy
+	ansible-lint --offline
+
+unit: env
+	pytest
+
+# The scenarios share one lab's image and package cache, and leave your own lab alone.
+scenarios: export RAILYARD_LAB := test
+scenarios: env lab-packages
+	trap 'railyard lab down' EXIT; for name in $(SCENARIOS); do molecule test --scenario-name $$name || exit; done
+
+docs: env
+	python -m tools.reference > docs/variables.md
+
+# Needs uv.
+lock:
+	uv pip compile --universal --python-version 3.11 --generate-hashes --extra dev --no-header --no-annotate \
+		pyproject.toml --output-file requirements.lock

@@ -1,0 +1,128 @@
+"""Drives the lab and the playbooks as an operator would."""
+
+import json
+import re
+import shlex
+import subprocess
+import time
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import testinfra
+import yaml
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def lab(*words, check=True):
+    return subprocess.run(["railyard", "lab", *words], capture_output=True, text=True, check=check, timeout=600)
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.5)
+    return value
+
+
+class Run:
+    def __init__(self, process):
+        self.status = process.returncode
+        self.raw = process.stdout
+        # Ansible folds long lines.
+        self.text = " ".join(self.raw.split()).replace("''", "'")
+        self.summary = self.text.rpartition(": Summary]")[2]
+        self.changed = {host: int(count) for host, count in re.findall(r"(\S+) : ok=\d+ changed=(\d+)", self.text)}
+
+
+class Cluster:
+    def __init__(self, scratch):
+        self.scratch = scratch
+        self.inventory = Path(lab("inventory").stdout.strip())
+
+    def lab_inventory(self):
+        return yaml.safe_load(self.inventory.read_text())["all"]
+
+    def address(self, name):
+        groups = self.lab_inventory()["children"].values()
+        return next(group["hosts"][name]["ansible_host"] for group in groups if name in group["hosts"])
+
+    def write_inventory(self, groups, **variables):
+        """Only the lab's connection settings. A group maps each name to a lab host, or to (host, variables)."""
+        connection = {key: value for key, value in self.lab_inventory()["vars"].items() if key.startswith("ansible_")}
+
+        def entry(target):
+            host, own = target if isinstance(target, tuple) else (target, {})
+            return {"ansible_host": self.address(host), **own}
+
+        children = {
+            group: {"hosts": {name: entry(target) for name, target in hosts.items()}} for group, hosts in groups.items()
+        }
+        path = self.scratch / "hosts.yml"
+        path.write_text(yaml.safe_dump({"all": {"vars": connection | variables, "children": children}}))
+        return path
+
+    def play(self, playbook, *options, inventory=None, ok=True, **variables):
+        (self.scratch / "vars.json").write_text(json.dumps(variables))
+        command = ["ansible-playbook", "-i", str(inventory or self.inventory), playbook, *options]
+        process = subprocess.run(
+            [*command, "-e", f"@{self.scratch}/vars.json"],
+            cwd=ROOT,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=1500,
+            check=False,
+        )
+        assert (process.returncode == 0) == ok, process.stdout[-6000:]
+        return Run(process)
+
+    def site(self, *options, **variables):
+        return self.play("site.yml", *options, **variables)
+
+    @cache  # noqa: B019 - one cluster lives as long as the tests
+    def host(self, name, user="root"):
+        key = self.inventory.with_name("id_ed25519")
+        options = self.lab_inventory()["vars"]["ansible_ssh_common_args"] + " -o BatchMode=yes"
+        # No shared connection: each command is a new login, which PAM judges anew.
+        return testinfra.get_host(
+            f"ssh://{user}@{self.address(name)}",
+            ssh_identity_file=str(key),
+            ssh_extra_args=options.replace("%", "%%"),
+            controlpersist=0,
+        )
+
+    def root(self, name, script):
+        return self.host(name).check_output(f"sh -ec {shlex.quote(script)}")
+
+    def user(self, script):
+        return self.host("login", "researcher").run(script)
+
+    def can_log_in(self, name, user):
+        return lab("ssh", "--user", user, name, "--", "true", check=False).returncode == 0
+
+    def node(self, name):
+        return self.root("ctl", f"scontrol show node {name}")
+
+    def job_state(self, job):
+        return self.root("ctl", f"squeue -h -t all -j {job} -o %T")
+
+    @contextmanager
+    def running_job(self, options, script="sleep 3000"):
+        submitted = self.user(f"sbatch --parsable --no-requeue -o /dev/null {options} --wrap {shlex.quote(script)}")
+        assert submitted.rc == 0, submitted.stderr
+        job = submitted.stdout.strip()
+        try:
+            eventually(lambda: self.job_state(job) == "RUNNING")
+            yield job
+        finally:
+            self.host("ctl").run(f"scancel {job}")
+            eventually(lambda: job not in self.root("ctl", "squeue -h -o %i").split())
+
+    def fingerprint(self, name):
+        """Changes when any file that a run could touch does."""
+        places = "/etc /usr/local /home /var/lib/dpkg/status /var/lib/railyard /var/lib/railyard-scripts"
+        return self.root(name, f"find {places} -printf '%p %T@ %m %U\\n' 2>/dev/null | sort | sha256sum")

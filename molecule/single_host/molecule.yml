@@ -1,0 +1,4 @@
+---
+# One host as controller and GPU node, with no Railyard variable set.
+scenario:
+  name: single_host

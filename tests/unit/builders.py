@@ -1,0 +1,103 @@
+"""Small clusters for the planner."""
+
+import base64
+import copy
+
+from plugins.module_utils.planning import schema
+from plugins.module_utils.planning.inputs import Host, Inputs, Memory
+from plugins.module_utils.planning.plan import make_plan
+from plugins.plugin_utils.variables import specs
+
+
+def public_key(seed=b"k"):
+    return "ssh-ed25519 " + base64.b64encode(b"\0\0\0\x0bssh-ed25519\0\0\0\x20" + seed * 32).decode() + " comment"
+
+
+def settings(**values):
+    problems = []
+    result = {name: schema.normalise(name, values.get(name), spec, problems) for name, spec in specs().items()}
+    assert not problems
+    assert values.keys() <= result.keys()
+    return copy.deepcopy(result)
+
+
+def status(name, address, **changes):
+    return {
+        "hostname": name,
+        "boot_id": f"boot-{address}",
+        "clock": 0.0,
+        "free_mib": {"/": 90000, "/var": 90000},
+        "addresses": [address],
+        "default_address": address,
+        "user_ids": {"root": [0, 0]},
+        "group_ids": {"root": 0},
+        "sudo_user": "ops",
+        "time_daemon": None,
+        "slurm_version": None,
+        "slurm_is_schedmd": False,
+        "slurm_running": False,
+        "cluster_id": None,
+    } | changes
+
+
+def host(name, number, groups=("gpu_nodes",), gpus=8, adapters=8, machine=None, state=None, **variables):
+    def device(index, **more):
+        return {"bus_id": f"0000:{index:02x}:00.0", "numa_node": 0, "pci_path": [], **more}
+
+    address = f"192.0.2.{number}"
+    hardware = {
+        "machine_id": f"id-{number}",
+        "os": "debian",
+        "os_version": "13",
+        "kernel": "6.12",
+        "architecture": "x86_64",
+        "cpu": {"model": "x", "sockets": 2, "cores": 112, "threads": 224},
+        "memory_mib": 2_064_000,
+        "numa_cpus": {},
+        "gpus": [device(i, vendor="10de", device_id="2330", minor=i, uuid=None, name=None) for i in range(gpus)],
+        "nvswitches": 0,
+        "adapters": [
+            device(i, vendor="15b3", device_id="1021", kind="infiniband", rdma_name=None) for i in range(adapters)
+        ],
+        "driver_version": "580.1",
+    }
+    return Host(
+        inventory_name=name,
+        groups=list(groups),
+        connection_address=address,
+        remote_user="ops",
+        settings=settings(**variables),
+        machine=hardware | (machine or {}),
+        status=status(name, address, **(state or {})),
+        driver_error=None,
+        clock_offset=[0.0, 1.0],
+    )
+
+
+def controller(**options):
+    return host("ctl", 1, ["slurm_controller"], gpus=0, adapters=0, **options)
+
+
+def gpu_nodes(count, **options):
+    return [host(f"gpu{number:02}", 10 + number, **options) for number in range(1, count + 1)]
+
+
+def memory(earlier=None, **state):
+    """The controller after the run that was planned as `earlier`."""
+    cluster = earlier and {
+        "format": 1,
+        "id": "ours",
+        "name": earlier["slurm"]["cluster_name"],
+        "user_ids": {user["name"]: [user["uid"], user["gid"]] for user in earlier["users"]},
+        "group_ids": {group["name"]: group["gid"] for group in earlier["groups"]},
+    }
+    nodes = {node["name"]: node for node in earlier["nodes"]} if earlier else {}
+    return Memory(cluster, nodes, bool(earlier), False, status("ctl", "192.0.2.1", **state), [0.0, 1.0])
+
+
+def plan(hosts, remembered=None, outside=(), silent=None, **variables):
+    groups = {}
+    for member in [*hosts, *outside]:
+        for group in ["all", *member.groups]:
+            groups.setdefault(group, []).append(member.inventory_name)
+    return make_plan(Inputs(groups, settings(**variables), list(hosts), silent or {}, remembered or memory()))
