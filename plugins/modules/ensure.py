@@ -6,7 +6,7 @@ short_description: Packages, files, commands and services in one round trip
 description:
   - Works in that order, and makes one trip to the host when nothing differs.
   - Missing packages are installed by M(ansible.builtin.apt), which is kept from starting services. None is upgraded.
-  - A service restarts when a file that it watches is newer than the running service, so an interrupted run loses no restart.
+  - A service restarts when a file that it watches is newer than it is, so an interrupted run loses no restart.
 author: The Railyard maintainers
 extends_documentation_fragment: railyard.gpu.check_mode
 options:

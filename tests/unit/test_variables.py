@@ -111,7 +111,8 @@ def test_bad_scripts(data, cause):
 
 
 def test_slurm_commands_are_found_in_code_but_not_in_comments_or_longer_words():
-    code = '#!/bin/sh\n# squeue\nn=$(/usr/bin/scontrol show job) # sinfo\nrun(["sacct"])\necho $SLURM_srun srun.log my-sbatch'
+    code = '#!/bin/sh\n# squeue\nn=$(/usr/bin/scontrol show job) # sinfo\nrun(["sacct"])\n'
+    code += 'echo $SLURM_srun srun.log my-sbatch'
     assert scripts.slurm_commands_in(code) == ["sacct", "scontrol"]
 
 
@@ -120,7 +121,7 @@ def test_the_reference_is_current():
 
 
 def test_every_variable_that_is_named_anywhere_exists():
-    assert CLUSTER_WIDE <= specs().keys()
+    assert specs().keys() >= CLUSTER_WIDE
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("src/railyard/starter/**/*.yml")]
     prefixes = "railyard|slurm|users|base|scripts|verify|preflight|munge"
     named = {name for page in pages for name in re.findall(rf"^[ #]*((?:{prefixes})_\w+):", page.read_text(), re.M)}

@@ -54,8 +54,10 @@ def setting_warnings(inputs: Inputs) -> list[Finding]:
     for key in ("prolog", "epilog"):
         if key in conf:
             found.append(Finding("", f"slurm_conf sets {key}, so scripts_{key} does not run", "Use one of the two."))
-    if (settings["slurm_accounts"] or settings["slurm_qos"]) and not settings["users_enabled"]:
-        if not any(account["users"] for account in settings["slurm_accounts"]):
-            cause = "Accounts are enforced, but no account has users"
-            found.append(Finding("", cause, "Only users whom you add with sacctmgr can submit jobs."))
+    has_users = any(account["users"] for account in settings["slurm_accounts"]) or (
+        settings["users_enabled"] and settings["users_list"]
+    )
+    if (settings["slurm_accounts"] or settings["slurm_qos"]) and not has_users:
+        cause = "Accounts are enforced, but no account has users"
+        found.append(Finding("", cause, "List them under users in slurm_accounts, or nobody can submit a job."))
     return found

@@ -114,17 +114,17 @@ def _membership_steps(accounts: list[dict[str, Any]], now: Database, busy: set[t
     closed = {account["name"] for account in accounts if not account.get("open")}
     default_now = {row["User"]: row["DefaultAccount"] for row in now.users}
     commands, pending = [], []
-    for account in accounts:
-        if new := [user for user in dict.fromkeys(account["users"]) if (user, account["name"]) not in current]:
-            commands.append(["add", "user", f"Name={','.join(new)}", f"Account={account['name']}"])
-            default_now.update({user: account["name"] for user in new if not default_now.get(user)})
+    for account, users in ((entry["name"], entry["users"]) for entry in accounts):
+        if new := [user for user in dict.fromkeys(users) if (user, account) not in current]:
+            commands.append(["add", "user", f"Name={','.join(new)}", f"Account={account}"])
+            default_now.update({user: account for user in new if not default_now.get(user)})
     leaving = {
         (user, account)
         for user, account in current - wanted
         if account in closed or (account == DEFAULT_ACCOUNT and user in first_account)
     }
     # Slurm refuses to take a user out of their default account while they have another.
-    fallback = {user: account for user, account in sorted(current - leaving, reverse=True)} | first_account
+    fallback = dict(sorted(current - leaving, reverse=True)) | first_account
     for user, account in sorted(leaving):
         if default_now.get(user) == account and user in fallback:
             commands.append(["modify", "user", "where", f"Name={user}", "set", f"DefaultAccount={fallback[user]}"])

@@ -18,7 +18,7 @@ def start_proxy(layout: Layout, address: str) -> None:
     layout.cache.mkdir(exist_ok=True)
     # The packaged configuration would listen everywhere and swap the hosts' mirror for another.
     settings = {"CacheDir": layout.cache, "LogDir": directory, "BindAddress": address, "Port": PROXY_PORT}
-    if upstream := os.environ.get("http_proxy"):  # noqa: SIM112 - apt reads the lower-case name
+    if upstream := os.environ.get("http_proxy"):
         settings["Proxy"] = upstream
     (directory / "acng.conf").write_text("".join(f"{key}: {value}\n" for key, value in settings.items()))
     log = directory / "output.log"
