@@ -32,5 +32,7 @@ class ActionModule(ActionBase):
                 "failed": True,
                 "msg": f"apt knows {', '.join(missing)} only as a virtual package. Name a real one.",
             }
-        merged: dict[str, Any] = {key: [*first.get(key, []), *second.get(key, [])] for key in ("changes", "diff") if key in first}
+        merged: dict[str, Any] = {
+            key: [*first.get(key, []), *second.get(key, [])] for key in ("changes", "diff") if key in first
+        }
         return {**second, **merged, "changed": True}

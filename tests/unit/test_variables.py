@@ -112,7 +112,7 @@ def test_bad_scripts(data, cause):
 
 def test_slurm_commands_are_found_in_code_but_not_in_comments_or_longer_words():
     code = '#!/bin/sh\n# squeue\nn=$(/usr/bin/scontrol show job) # sinfo\nrun(["sacct"])\n'
-    code += 'echo $SLURM_srun srun.log my-sbatch'
+    code += "echo $SLURM_srun srun.log my-sbatch"
     assert scripts.slurm_commands_in(code) == ["sacct", "scontrol"]
 
 

@@ -9,12 +9,14 @@ import difflib
 import fcntl
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 HOSTS = Path("/etc/hosts")
 TABLE = Path("/etc/railyard/hosts")
 # Slurm hands this copy to every node, so hosts outside a --limit run learn new names too.
-SLURM_COPY = Path("/run/slurm/conf/railyard-hosts.conf")
+SLURM_COPY = "railyard-hosts.conf"
+SLURM_DIRECTORIES = ("/etc/slurm", "/run/slurm/conf")
 ENTRY = "#host "
 MARK = "  # Railyard"
 
@@ -61,19 +63,20 @@ def replace(path: Path, text: str) -> None:
         draft.unlink()
 
 
-def newest_table() -> str:
-    try:
-        if SLURM_COPY.stat().st_mtime > TABLE.stat().st_mtime and ENTRY in (copy := SLURM_COPY.read_text()):
-            return copy
-    except FileNotFoundError:
-        pass
-    return TABLE.read_text()
+def newest_table() -> tuple[int, str]:
+    """Returns its modification time and its text."""
+    tables = [(TABLE.stat().st_mtime_ns, TABLE.read_text())]
+    for directory in SLURM_DIRECTORIES:
+        copy = Path(directory, SLURM_COPY)
+        with suppress(FileNotFoundError):
+            tables.append((copy.stat().st_mtime_ns, copy.read_text()))
+    return max(tables, key=lambda table: (ENTRY in table[1], table[0]))
 
 
 def main(check: bool) -> int:
     lock = os.open(TABLE.parent, os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
-    table = newest_table()
+    modified, table = newest_table()
     before = HOSTS.read_text(errors="surrogateescape") if HOSTS.exists() else ""
     after = merge(before, table)
     if check:
@@ -82,6 +85,7 @@ def main(check: bool) -> int:
         return int(before != after)
     if table != TABLE.read_text():
         replace(TABLE, table)
+        os.utime(TABLE, ns=(modified, modified))
     if before != after:
         replace(HOSTS, after)
     return 0

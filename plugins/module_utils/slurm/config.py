@@ -59,7 +59,7 @@ def render(nodes: Mapping[str, Node], settings: ClusterSettings) -> dict[str, st
     extra_lines = {key: general.pop(key) for key in list(general) if key.lower() in syntax.LINE_KEYS}
     slurm_conf = [
         *syntax.lines(general),
-        f"Include {SLURM_COPY.name}",
+        f"Include {SLURM_COPY}",
         "",
         *(_node_line(node, syntax.merge({"NodeAddr": node["address"]}, node["definition"])) for node in compute),
         *syntax.lines(extra_lines),
@@ -72,7 +72,7 @@ def render(nodes: Mapping[str, Node], settings: ClusterSettings) -> dict[str, st
         "slurm.conf": _file(slurm_conf),
         "gres.conf": _file(gres_conf),
         "cgroup.conf": _file(syntax.lines(syntax.merge(CGROUP_DEFAULTS, settings["cgroup_conf"]))),
-        SLURM_COPY.name: hosts_table(nodes),
+        SLURM_COPY: hosts_table(nodes),
     }
 
 
