@@ -1,7 +1,7 @@
 PYTHON ?= python3
 LAB_PACKAGES := podman runc mmdebstrap debian-archive-keyring apt-cacher-ng iproute2 openssh-client gnupg
-SCENARIOS := training_cluster single_host first_run
-SLOW_SCENARIOS := newest_slurm
+SCENARIOS := training_cluster single_host first_run gpu_stack
+SLOW_SCENARIOS := newest_slurm driver_build
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: env lab-packages demo test test-full lint unit scenarios docs lock

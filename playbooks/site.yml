@@ -9,6 +9,8 @@
   roles:
     - {role: railyard.gpu.base, tags: [base]}
     - {role: railyard.gpu.users, tags: [users]}
+    - {role: railyard.gpu.cuda, tags: [gpu]}
+    - {role: railyard.gpu.nccl, tags: [gpu]}
     - {role: railyard.gpu.slurm, tags: [slurm]}
 
 - name: Verify the cluster

@@ -1,9 +1,12 @@
 """Drives the lab and the playbooks as an operator would."""
 
+import io
 import json
+import os
 import re
 import shlex
 import subprocess
+import tarfile
 import time
 from contextlib import contextmanager
 from functools import cache
@@ -64,6 +67,10 @@ class Cluster:
         path.write_text(yaml.safe_dump({"all": {"vars": connection | variables, "children": children}}))
         return path
 
+    def lab_variables(self):
+        """What the lab's own inventory sets, for a test that writes another."""
+        return {key: value for key, value in self.lab_inventory()["vars"].items() if not key.startswith("ansible_")}
+
     def play(self, playbook, *options, inventory=None, ok=True, **variables):
         (self.scratch / "vars.json").write_text(json.dumps(variables))
         command = ["ansible-playbook", "-i", str(inventory or self.inventory), playbook, *options]
@@ -77,7 +84,8 @@ class Cluster:
             timeout=1500,
             check=False,
         )
-        assert (process.returncode == 0) == ok, process.stdout[-6000:]
+        failures = re.findall(r"^fatal: .*?(?=^\S)", process.stdout, re.MULTILINE | re.DOTALL)
+        assert (process.returncode == 0) == ok, "".join(text[:2000] for text in failures) + process.stdout[-2500:]
         return Run(process)
 
     def site(self, *options, **variables):
@@ -98,6 +106,35 @@ class Cluster:
     def root(self, name, script):
         return self.host(name).check_output(f"sh -ec {shlex.quote(script)}")
 
+    def upload(self, name, source, target):
+        """Copies a directory. Links within it stay within it."""
+
+        def as_root(entry):
+            if entry.issym():
+                entry.linkname = os.path.relpath(entry.linkname, (source / entry.name).parent)
+            return entry.replace(uid=0, gid=0, uname="root", gname="root", deep=False)
+
+        archive = io.BytesIO()
+        with tarfile.open(fileobj=archive, mode="w") as tar:
+            tar.add(source, ".", filter=as_root)
+        script = f"mkdir -p {target}; tar -x -C {target} --no-overwrite-dir"
+        subprocess.run(["railyard", "lab", "ssh", name, "--", script], input=archive.getvalue(), check=True)
+
+    def write(self, name, path, text, mode="644"):
+        self.root(name, f"printf %s {shlex.quote(text)} | install -D -m {mode} /dev/stdin {path}")
+
+    def install(self, name, packages):
+        apt = "DEBIAN_FRONTEND=noninteractive apt-get -yqq --no-install-recommends"
+        self.root(name, f"{apt} update; {apt} install {packages}")
+
+    def set_hardware(self, name, **changes):
+        """Changes parts of a host's profile."""
+        profile = json.loads(self.root(name, "cat /opt/railyard-lab/profile.json"))
+        for part, value in changes.items():
+            profile[part] = profile[part] | value if isinstance(value, dict) else value
+        self.write(name, "/opt/railyard-lab/profile.json", json.dumps(profile))
+        self.root(name, "/opt/railyard-lab/hardware.py")
+
     def user(self, script):
         return self.host("login", "researcher").run(script)
 
@@ -111,8 +148,10 @@ class Cluster:
         return self.root("ctl", f"squeue -h -t all -j {job} -o %T")
 
     @contextmanager
-    def running_job(self, options, script="sleep 3000"):
-        submitted = self.user(f"sbatch --parsable --no-requeue -o /dev/null {options} --wrap {shlex.quote(script)}")
+    def running_job(self, options, script="sleep 3000", on="login"):
+        submitted = self.host(on, "researcher").run(
+            f"sbatch --parsable --no-requeue -o /dev/null {options} --wrap {shlex.quote(script)}"
+        )
         assert submitted.rc == 0, submitted.stderr
         job = submitted.stdout.strip()
         try:

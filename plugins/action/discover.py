@@ -4,13 +4,14 @@ from typing import Any
 
 from ..module_utils.errors import Refusal
 from ..module_utils.planning import scripts, spelling, values
+from ..module_utils.summary import IDLE_RESULTS
 from ..plugin_utils.probe import ProbeAction
-from ..plugin_utils.variables import CLUSTER_WIDE, Reader, specs
+from ..plugin_utils.variables import CLUSTER_WIDE, Reader, plain, specs
 
 # Set by Railyard's own tasks.
 OWN_RESULTS = (
     *("preflight_discovered", "preflight_plan", "preflight_changed", "preflight_controller", "preflight_host"),
-    *("slurm_configured", "slurm_accounted", "munge_stored"),
+    *("slurm_configured", "slurm_accounted", "munge_stored", "nvidia_loaded", "topology_fabric", *IDLE_RESULTS),
 )
 
 
@@ -18,6 +19,8 @@ class ActionModule(ProbeAction):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         variables = task_vars or {}
+        if self._task.args.get("reuse"):
+            return dict(plain(variables["preflight_discovered"]))
         reader = Reader(self._templar, variables)
         reader.check_agreement()
         # Scripts stay out of the result, which verbose output prints.
@@ -28,9 +31,12 @@ class ActionModule(ProbeAction):
         problems, notices = spelling.check_variables(variables.keys() - foreign, specs())
         for kind in (*scripts.ONCE_KINDS, "prolog", "epilog"):
             notices += scripts.deadlock_warnings(kind, reader.scripts(kind))
+        topology_file = reader.text_file("nccl_topology_file", settings["nccl_topology_file"])
         problems += reader.problems + values.check_host_values(settings)
         result = {
             "settings": settings,
+            "topology_file": topology_file,
+            "again": "preflight_discovered" in variables,
             "problems": [list(problem) for problem in problems],
             "notices": [list(notice) for notice in notices],
             "connection_address": self._play_context.remote_addr,

@@ -4,6 +4,8 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
+from ..module_utils.host.packages import APT_ENVIRONMENT
+
 APT_OPTIONS = {
     "state": "present",
     "install_recommends": False,
@@ -11,8 +13,6 @@ APT_OPTIONS = {
     "policy_rc_d": 101,
     "lock_timeout": 600,
 }
-# On Ubuntu, needrestart would otherwise restart services after apt, under running jobs.
-APT_ENVIRONMENT = {"NEEDRESTART_SUSPEND": "1"}
 
 
 class ActionModule(ActionBase):
@@ -25,7 +25,7 @@ class ActionModule(ActionBase):
         arguments = {**APT_OPTIONS, "name": first["missing_packages"], "update_cache": first["update_lists"]}
         installed = self._execute_module("ansible.builtin.apt", arguments, task_vars=task_vars)
         if installed.get("failed"):
-            return {"failed": True, "msg": f"Could not {first['changes'][0]}: {installed.get('msg')}"}
+            return {"failed": True, "msg": f"Could not {first['changes'][-1]}: {installed.get('msg')}"}
         second: dict[str, Any] = self._execute_module(task_vars=task_vars)
         if missing := second.get("missing_packages"):
             return {

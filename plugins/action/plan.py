@@ -18,13 +18,19 @@ class ActionModule(ProbeAction):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         variables = task_vars or {}
+        second_pass = bool(self._task.args.get("second_pass"))
+        by_host = {name: variables["hostvars"][name] for name in plain(variables.get("ansible_play_hosts_all", []))}
+        scan = _fabric_scan(by_host) if second_pass else None
+        if second_pass and not scan and not _has_news(by_host, variables["preflight_plan"]):
+            return dict(plain(variables["preflight_plan"]))
         reader = Reader(self._templar, variables)
         settings = {name: reader.value(name) for name in sorted(CLUSTER_WIDE)}
         inputs = Inputs(groups=plain(variables["groups"]), settings=settings, hosts=[], silent={}, memory=None)
+        inputs.second_pass, inputs.check_mode, inputs.fabric_scan = second_pass, self._task.check_mode, scan
         for kind in ("controller_prolog", "controller_epilog"):
             inputs.warnings += scripts.deadlock_warnings(kind, reader.scripts(kind))
         inputs.problems += reader.problems
-        _add_hosts(inputs, variables)
+        _add_hosts(inputs, by_host)
         if inputs.controller and inputs.controller not in inputs.silent:
             try:
                 answer = self.probe({"munge_key": _declared_key(settings)}, variables)
@@ -34,7 +40,8 @@ class ActionModule(ProbeAction):
         plan = make_plan(inputs)
         if plan["problems"]:
             lines = [*(f"- {line}" for line in plan["problems"]), *(f"Warning: {line}" for line in plan["notices"])]
-            return {"failed": True, "msg": "\n".join(["Nothing was changed, because of these problems:", *lines])}
+            outcome = "Slurm and NCCL were left as they are" if second_pass else "Nothing was changed"
+            return {"failed": True, "msg": "\n".join([f"{outcome}, because of these problems:", *lines])}
         return {**plan, "report": preflight_lines(plan)}
 
 
@@ -44,13 +51,22 @@ def _declared_key(settings: dict[str, Any]) -> str | None:
     return None
 
 
-def _add_hosts(inputs: Inputs, variables: dict[str, Any]) -> None:
+def _fabric_scan(by_host: dict[str, Any]) -> dict[str, str] | None:
+    results = (variables.get("topology_fabric", {}) for variables in by_host.values())
+    return next((plain(result["scan"]) for result in results if result.get("scan")), None)
+
+
+def _has_news(by_host: dict[str, Any], first_plan: dict[str, Any]) -> bool:
+    return first_plan["provisional"] or any(v.get("preflight_discovered", {}).get("again") for v in by_host.values())
+
+
+def _add_hosts(inputs: Inputs, by_host: dict[str, Any]) -> None:
     groups_of: dict[str, list[str]] = {}
     for group, names in inputs.groups.items():
         for name in names:
             groups_of.setdefault(name, []).append(group)
-    for name in plain(variables["ansible_play_hosts"]):
-        found = plain(variables["hostvars"][name].get("preflight_discovered"))
+    for name, variables in by_host.items():
+        found = plain(variables.get("preflight_discovered"))
         if found is None:
             continue
         inputs.problems += [Finding(name, cause, fix) for _, cause, fix in found["problems"]]

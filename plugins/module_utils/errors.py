@@ -9,6 +9,11 @@ from typing import NamedTuple
 class Refusal(Exception):
     """A failure whose message names the cause and the fix."""
 
+    def about(self, host: str) -> Finding:
+        """For a message whose last sentence is the fix."""
+        cause, _, fix = str(self).rpartition(". ")
+        return Finding(host, cause, fix)
+
 
 class Finding(NamedTuple):
     """`host` is empty when the finding is about the cluster as a whole."""

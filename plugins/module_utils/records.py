@@ -27,6 +27,10 @@ class Gpu(PciDevice):
 class Adapter(PciDevice):
     kind: str
     rdma_name: str | None
+    guid: str | None
+    interface: str | None
+    # On an NVLink 5 board: it leads to the NVSwitches, not to the fabric.
+    manages_nvlink: bool
 
 
 class Cpu(TypedDict):
@@ -44,9 +48,13 @@ class Machine(TypedDict):
     os_version: str
     kernel: str
     architecture: str
+    virtual: bool
+    secure_boot: bool
     cpu: Cpu
     memory_mib: int
     numa_cpus: dict[str, str]
+    # Each NUMA node's socket, as Slurm counts them. One that has no CPU or spans sockets is left out.
+    numa_sockets: dict[str, int]
     gpus: list[Gpu]
     nvswitches: int
     adapters: list[Adapter]
@@ -72,6 +80,33 @@ class Status(TypedDict):
     cluster_id: str | None
 
 
+class DriverChoice(TypedDict):
+    """Kept on a node whose driver Railyard installed. `installing` stays true until that driver has answered."""
+
+    format: int
+    origin: str
+    branch: int
+    modules: str
+    installing: bool
+
+
+class StackStatus(TypedDict):
+    """The GPU and RDMA software that a host has now."""
+
+    driver_choice: DriverChoice | None
+    has_nvidia_smi: bool
+    driver_modules: str | None
+    counters_restricted: bool
+    fabric_incomplete: bool
+    # The versions of NVIDIA's and the RDMA stack's packages.
+    packages: dict[str, str]
+    ofed_loaded: bool
+    newest_kernel: str | None
+    apt_urls: list[str]
+    active_adapters: list[str]
+    lldp_switches: dict[str, str]
+
+
 class Node(TypedDict):
     """One stored record. `definition` and `gres` are Slurm's lines; a host that runs no jobs has none."""
 
@@ -83,6 +118,9 @@ class Node(TypedDict):
     machine: Machine
     definition: dict[str, str]
     gres: list[dict[str, str]]
+    # From its leaf switch upwards.
+    switches: list[str]
+    nvlink_domain: str | None
 
 
 class Cluster(TypedDict):

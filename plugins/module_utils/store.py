@@ -45,13 +45,13 @@ class Store:
             yield
 
     def cluster(self) -> Cluster | None:
-        return cast(Cluster, _read(self._cluster, Cluster)) if self._cluster.exists() else None
+        return cast(Cluster, read_record(self._cluster, Cluster)) if self._cluster.exists() else None
 
     def save_cluster(self, cluster: Cluster) -> None:
         _write(self._cluster, _as_json(cluster))
 
     def nodes(self) -> dict[str, Node]:
-        nodes = (cast(Node, _read(path, Node)) for path in sorted(self.directory.glob("nodes/*.json")))
+        nodes = (cast(Node, read_record(path, Node)) for path in sorted(self.directory.glob("nodes/*.json")))
         return {node["name"]: node for node in nodes}
 
     def save_node(self, node: Node) -> None:
@@ -68,7 +68,7 @@ def _as_json(value: object) -> bytes:
     return (json.dumps(value, indent=1, sort_keys=True) + "\n").encode()
 
 
-def _read(path: Path, shape: type) -> dict[str, Any]:
+def read_record(path: Path, shape: type) -> dict[str, Any]:
     try:
         record = dict(json.loads(path.read_bytes()))
         if record["format"] > RECORD_FORMAT:

@@ -13,6 +13,10 @@ options:
     description: Where sysfs is. The task takes it from C(preflight_sysfs).
     type: path
     default: /sys
+  reuse:
+    description: Return the host's C(preflight_discovered) as it is, without a trip to the host.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -24,6 +28,7 @@ EXAMPLES = r"""
 RETURN = r"""
 machine: {description: The part that is kept as the node's record., returned: when it answers, type: dict}
 status: {description: "Clock, free space, addresses and local ids.", returned: when it answers, type: dict}
+stack: {description: The GPU and RDMA software that it has., returned: when it answers, type: dict}
 silent: {description: Why the host gave no answer., returned: when it does not answer, type: str}
 """
 
@@ -32,15 +37,17 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.host import survey
+from ..module_utils.host import stack_survey, survey
 from ..module_utils.module import Changes, run_module
 
-ARGUMENTS = {"sysfs": {"type": "path", "default": "/sys"}}
+ARGUMENTS = {"sysfs": {"type": "path", "default": "/sys"}, "reuse": {"type": "bool", "default": False}}
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
-    machine, driver_error = survey.read_machine(Path(module.params["sysfs"]))
-    return {"machine": machine, "driver_error": driver_error, "status": survey.read_status()}
+    sysfs = Path(module.params["sysfs"])
+    machine, view, driver_error = survey.read_machine(sysfs)
+    stack = stack_survey.read_stack(sysfs, machine, view)
+    return {"machine": machine, "driver_error": driver_error, "stack": stack, "status": survey.read_status()}
 
 
 if __name__ == "__main__":

@@ -4,13 +4,33 @@ DOCUMENTATION = r"""
 module: ensure
 short_description: Packages, files, commands and services in one round trip
 description:
-  - Works in that order, and makes one trip to the host when nothing differs.
-  - Missing packages are installed by M(ansible.builtin.apt), which is kept from starting services. None is upgraded.
+  - Works in that order, with kernel modules before commands, and makes one trip to the host when nothing differs.
+  - M(ansible.builtin.apt) installs those that are named without a version, and is kept from starting services.
+  - An installed package changes only when it is named with another version.
   - A service restarts when a file that it watches is newer than it is, so an interrupted run loses no restart.
 author: The Railyard maintainers
 extends_documentation_fragment: railyard.gpu.check_mode
 options:
-  packages: {description: Names of packages., type: list, elements: str, default: []}
+  components:
+    description: Components of the system's own archive to turn on, such as C(contrib).
+    type: list
+    elements: str
+    default: []
+  packages:
+    description: Each a name, or C(name=version), where the version may have wildcards.
+    type: list
+    elements: str
+    default: []
+  holds:
+    description: Installed packages to keep from upgrades. As O(packages), but names may have wildcards too.
+    type: list
+    elements: str
+    default: []
+  only_when_idle:
+    description:
+      - This host's name in Slurm. If it has jobs, nothing changes and the changes are returned as pending.
+      - Otherwise it is drained before the first change. The role C(verify) lifts that drain.
+    type: str
   files:
     description: Files and directories. Missing parents are created.
     type: list
@@ -18,7 +38,11 @@ options:
     default: []
     suboptions:
       path: {description: An absolute path., type: str, required: true}
-      state: {description: What is there., type: str, choices: [file, directory, absent], default: file}
+      state:
+        description: What is there. An entry with C(ignored) does nothing.
+        type: str
+        choices: [file, directory, absent, ignored]
+        default: file
       content: {description: The whole file., type: str}
       secret_content: {description: "The whole file, kept out of logs and diffs.", type: str}
       base64: {description: Whether the content is in base64., type: bool, default: false}
@@ -39,6 +63,7 @@ options:
       stamp: {description: "A file that is written after success, and prevents another run.", type: str}
       timeout: {description: Seconds., type: int, default: 300}
       secret: {description: Keep the program's output out of errors., type: bool, default: false}
+  kernel_modules: {description: Modules to load now., type: list, elements: str, default: []}
   services:
     description: systemd units. A started one is also enabled.
     type: list
@@ -64,8 +89,10 @@ EXAMPLES = r"""
 
 RETURN = r"""
 changes: {description: One line for each change., returned: always, type: list, elements: str}
+pending: {description: The changes that wait for jobs to end., returned: on a busy node, type: list, elements: str}
 """
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -73,15 +100,16 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import programs
 from ..module_utils.errors import Refusal
-from ..module_utils.host import files, packages, services
+from ..module_utils.host import apt_sources, files, packages, services
 from ..module_utils.module import Changes, run_module
+from ..module_utils.slurm import idle
 
 WORDS = {"type": "list", "elements": "str"}
 FLAG = {"type": "bool", "default": False}
 ENTRIES = {"type": "list", "elements": "dict", "default": []}
 FILE = {
     "path": {"type": "str", "required": True},
-    "state": {"type": "str", "choices": ["file", "directory", "absent"], "default": "file"},
+    "state": {"type": "str", "choices": ["file", "directory", "absent", "ignored"], "default": "file"},
     "content": {"type": "str"},
     "secret_content": {"type": "str", "no_log": True},
     "base64": FLAG,
@@ -107,7 +135,11 @@ SERVICE = {
     "optional": FLAG,
 }
 ARGUMENTS = {
+    "components": {**WORDS, "default": []},
     "packages": {**WORDS, "default": []},
+    "holds": {**WORDS, "default": []},
+    "only_when_idle": {"type": "str"},
+    "kernel_modules": {**WORDS, "default": []},
     "files": {**ENTRIES, "options": FILE},
     "commands": {**ENTRIES, "options": COMMAND, "required_one_of": [("unless", "stamp")]},
     "services": {**ENTRIES, "options": SERVICE},
@@ -115,14 +147,44 @@ ARGUMENTS = {
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
+    if node := module.params["only_when_idle"]:
+        foreseen, check_mode = Changes(), module.check_mode
+        module.check_mode = True
+        converge(module, foreseen)
+        module.check_mode = check_mode
+        if not foreseen.done:
+            return {}
+        if not idle.this_node_is_free(node, check_mode):
+            return {"pending": foreseen.done}
+    return converge(module, changes)
+
+
+def converge(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     params = module.params
-    if missing := sorted(set(params["packages"]) - set(packages.installed_versions(params["packages"]))):
-        changes.note(f"install {', '.join(missing)}")
+    for path in apt_sources.system_sources() if params["components"] else []:
+        files.edit_text(module, path, partial(apt_sources.with_components, components=params["components"]), changes)
+    missing = packages.missing(params["packages"])
+    if plain := [wish for wish in missing if "=" not in wish]:
+        changes.note(f"install {', '.join(plain)}")
         if not module.check_mode:
             # The action plugin installs them and calls again.
-            return {"missing_packages": missing, "update_lists": packages.lists_are_stale()}
-    declared = {entry["path"] for entry in params["files"]}
-    rewritten = {path for entry in params["files"] for path in files.ensure_path(module, entry, declared, changes)}
+            return {"missing_packages": plain, "update_lists": packages.lists_are_stale()}
+    if exact := [wish for wish in missing if "=" in wish]:
+        changes.note(f"install {', '.join(exact)}")
+        if not module.check_mode:
+            packages.install_exactly(exact)
+    if loose := sorted({package.name for package in packages.installed(params["holds"]) if not package.held}):
+        changes.note(f"hold {', '.join(loose)}")
+        if not module.check_mode:
+            programs.output_of(["apt-mark", "hold", *loose])
+    entries = [entry for entry in params["files"] if entry["state"] != "ignored"]
+    declared = {entry["path"] for entry in entries}
+    rewritten = {path for entry in entries for path in files.ensure_path(module, entry, declared, changes)}
+    for name in params["kernel_modules"]:
+        if not Path("/sys/module", name).exists():
+            changes.note(f"load {name}")
+            if not module.check_mode:
+                programs.output_of(["modprobe", "--", name])
     for command in params["commands"]:
         ensure_command(command, changes, module.check_mode)
     for service in params["services"]:

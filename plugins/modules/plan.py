@@ -13,6 +13,10 @@ options:
   munge_key:
     description: A key to compare with the stored one, in base64. The task takes it from C(munge_key).
     type: str
+  second_pass:
+    description: Drivers are loaded by now. If nothing was learnt since the first pass, its plan is returned.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -38,7 +42,7 @@ from ..module_utils.host import survey
 from ..module_utils.module import Changes, run_module
 from ..module_utils.store import Store
 
-ARGUMENTS = {"munge_key": {"type": "str", "no_log": True}}
+ARGUMENTS = {"munge_key": {"type": "str", "no_log": True}, "second_pass": {"type": "bool", "default": False}}
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:

@@ -28,8 +28,6 @@ changes: {description: One line for each change., returned: always, type: list, 
 pending: {description: Changes that wait for jobs to end., returned: success, type: list, elements: str}
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -38,7 +36,7 @@ from ..module_utils.errors import Refusal, some_of
 from ..module_utils.host.systemd import Unit
 from ..module_utils.module import Changes, run_module
 from ..module_utils.records import Node
-from ..module_utils.slurm import commands, config, install, safety
+from ..module_utils.slurm import commands, config, idle, install, safety
 from ..module_utils.slurm.nodes import is_reshaped
 from ..module_utils.store import Store
 
@@ -55,7 +53,8 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         stored = store.nodes()
         updates = {node["name"]: node for node in module.params["nodes"] if node != stored.get(node["name"])}
         reshaped = [name for name, node in updates.items() if name in stored and is_reshaped(stored[name], node)]
-        with kept_idle(reshaped, module.check_mode) as busy:
+        reshaped = reshaped if reshaped and Unit("slurmctld").active else []
+        with idle.kept_idle(reshaped, "its resources are changing", module.check_mode) as busy:
             updates = {name: node for name, node in updates.items() if name not in busy}
             configure(module, stored | updates, changes)
         for name, node in updates.items():
@@ -63,25 +62,6 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
             if not module.check_mode:
                 store.save_node(node)
     return {"pending": [f"the new resources of {some_of(busy)} wait until no job runs there"] if busy else []}
-
-
-@contextmanager
-def kept_idle(names: list[str], check_mode: bool) -> Iterator[list[str]]:
-    """Yields those of `names` that have jobs. The others stay drained until they have registered anew."""
-    if not names or not Unit("slurmctld").active:
-        yield []
-        return
-    states = commands.node_states()
-    drained = [name for name in names if name in states and states[name].takes_jobs and not check_mode]
-    # Draining comes first, or a job could start between the look and the change.
-    commands.drain(drained, "its resources are changing")
-    busy = sorted(commands.busy_nodes().intersection(names))
-    commands.resume([name for name in drained if name in busy])
-    try:
-        yield busy
-    except Refusal:
-        commands.resume([name for name in drained if name not in busy])
-        raise
 
 
 def configure(module: AnsibleModule, nodes: dict[str, Node], changes: Changes) -> None:

@@ -12,6 +12,7 @@ from ansible.errors import AnsibleError
 
 from ..module_utils.errors import Finding, Refusal
 from ..module_utils.planning import schema, scripts
+from ..module_utils.text import clean
 
 ROLES = Path(__file__).parents[2] / "roles"
 # One value serves the whole cluster, and it is the first controller's.
@@ -19,7 +20,7 @@ CLUSTER_WIDE = frozenset(
     (
         *("railyard_cluster_name", "users_enabled", "users_list", "users_groups", "munge_key"),
         *("slurm_conf", "slurm_cgroup_conf", "slurm_dbd_conf", "slurm_config_overrides"),
-        *("slurm_partitions", "slurm_accounts", "slurm_qos"),
+        *("slurm_partitions", "slurm_accounts", "slurm_qos", "slurm_topology"),
         *("scripts_controller_prolog", "scripts_controller_epilog"),
     )
 )
@@ -32,15 +33,16 @@ def specs_by_role() -> dict[str, dict[str, Any]]:
 
     specs = {}
     for role in sorted(path.parents[1] for path in ROLES.glob("*/meta/argument_specs.yml")):
-        defaults = load(role / "defaults/main.yml")
+        defaults = load(role / "defaults/main.yml") if (role / "defaults").exists() else {}
         specs[role.name] = {
             name: {**option, "default": defaults[name]}
             for entry in load(role / "meta/argument_specs.yml")["argument_specs"].values()
             for name, option in entry.get("options", {}).items()
         }
-    return specs
+    return {role: options for role, options in specs.items() if options}
 
 
+@cache
 def specs() -> dict[str, Any]:
     return {name: spec for options in specs_by_role().values() for name, spec in options.items()}
 
@@ -87,11 +89,18 @@ class Reader:
                     self.problems.append(Finding("", cause, "Set it once, in group_vars/all."))
 
     def scripts(self, kind: str) -> list[dict[str, Any]]:
-        loaded, problems = scripts.load(kind, self.value(f"scripts_{kind}"), self._read_script)
+        loaded, problems = scripts.load(kind, self.value(f"scripts_{kind}"), self._read)
         self.problems += problems
         return loaded
 
-    def _read_script(self, source: str) -> bytes:
+    def text_file(self, name: str, source: str | None) -> str | None:
+        try:
+            return clean(scripts.decode(self._read(source))) if source else None
+        except Refusal as error:
+            self.problems.append(Finding("", f"{name} {error}", "Correct that variable."))
+            return None
+
+    def _read(self, source: str) -> bytes:
         folders = [self._variables.get("inventory_dir"), self._variables.get("playbook_dir")]
         paths = list(dict.fromkeys(Path(folder) / Path(source).expanduser() for folder in folders if folder))
         try:

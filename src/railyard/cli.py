@@ -6,13 +6,14 @@ import argparse
 import sys
 from importlib.metadata import version
 
-from railyard import init, run
+from railyard import init, inspection, run
 from railyard.errors import RailyardError
 from railyard.lab import cli as lab
 
 COMMANDS = (
     ("init", init, "write a commented starter inventory"),
     ("run", run, "run a playbook with a progress display and a short summary"),
+    ("inspect", inspection, "judge a saved file"),
     ("lab", lab, "a cluster of containers with simulated GPUs"),
 )
 

@@ -8,6 +8,20 @@ from plugins.module_utils.planning.inputs import Host, Inputs, Memory
 from plugins.module_utils.planning.plan import make_plan
 from plugins.plugin_utils.variables import specs
 
+STACK = {
+    "driver_choice": None,
+    "has_nvidia_smi": True,
+    "driver_modules": "open",
+    "counters_restricted": False,
+    "fabric_incomplete": False,
+    "packages": {},
+    "ofed_loaded": False,
+    "newest_kernel": None,
+    "apt_urls": [],
+    "active_adapters": [],
+    "lldp_switches": {},
+}
+
 
 def public_key(seed=b"k"):
     return "ssh-ed25519 " + base64.b64encode(b"\0\0\0\x0bssh-ed25519\0\0\0\x20" + seed * 32).decode() + " comment"
@@ -40,9 +54,13 @@ def status(name, address, **changes):
     } | changes
 
 
-def host(name, number, groups=("gpu_nodes",), gpus=8, adapters=8, machine=None, state=None, **variables):
+def host(name, number, groups=("gpu_nodes",), gpus=8, adapters=8, machine=None, state=None, stack=None, **variables):
     def device(index, **more):
         return {"bus_id": f"0000:{index:02x}:00.0", "numa_node": 0, "pci_path": [], **more}
+
+    def adapter(index):
+        names = {"rdma_name": f"mlx5_{index}", "guid": f"{number:08x}{index:08x}", "interface": f"ib{index}"}
+        return device(64 + index, vendor="15b3", device_id="1021", kind="infiniband", manages_nvlink=False, **names)
 
     address = f"192.0.2.{number}"
     hardware = {
@@ -53,12 +71,13 @@ def host(name, number, groups=("gpu_nodes",), gpus=8, adapters=8, machine=None, 
         "architecture": "x86_64",
         "cpu": {"model": "x", "sockets": 2, "cores": 112, "threads": 224},
         "memory_mib": 2_064_000,
+        "virtual": False,
+        "secure_boot": False,
         "numa_cpus": {},
+        "numa_sockets": {},
         "gpus": [device(i, vendor="10de", device_id="2330", minor=i, uuid=None, name=None) for i in range(gpus)],
         "nvswitches": 0,
-        "adapters": [
-            device(i, vendor="15b3", device_id="1021", kind="infiniband", rdma_name=None) for i in range(adapters)
-        ],
+        "adapters": [adapter(i) for i in range(adapters)],
         "driver_version": "580.1",
     }
     return Host(
@@ -69,9 +88,21 @@ def host(name, number, groups=("gpu_nodes",), gpus=8, adapters=8, machine=None, 
         settings=settings(**variables),
         machine=hardware | (machine or {}),
         status=status(name, address, **(state or {})),
+        stack=STACK | (stack or {}),
+        topology_file=None,
         driver_error=None,
         clock_offset=[0.0, 1.0],
     )
+
+
+def bare_host(name="gpu01", number=11, device_id="2330", machine=None, stack=None, **options):
+    """A GPU node without a driver."""
+    no_driver = {"has_nvidia_smi": False, "driver_modules": None} | (stack or {})
+    node = host(name, number, machine={"driver_version": None} | (machine or {}), stack=no_driver, **options)
+    node.driver_error = "nvidia-smi: No such file or directory"
+    for gpu in node.machine["gpus"]:
+        gpu |= {"minor": None, "device_id": device_id}
+    return node
 
 
 def controller(**options):
@@ -95,9 +126,11 @@ def memory(earlier=None, **state):
     return Memory(cluster, nodes, bool(earlier), False, status("ctl", "192.0.2.1", **state), [0.0, 1.0])
 
 
-def plan(hosts, remembered=None, outside=(), silent=None, **variables):
+def plan(hosts, remembered=None, outside=(), silent=None, second=None, **variables):
     groups = {}
     for member in [*hosts, *outside]:
         for group in ["all", *member.groups]:
             groups.setdefault(group, []).append(member.inventory_name)
-    return make_plan(Inputs(groups, settings(**variables), list(hosts), silent or {}, remembered or memory()))
+    return make_plan(
+        Inputs(groups, settings(**variables), list(hosts), silent or {}, remembered or memory(), **(second or {}))
+    )

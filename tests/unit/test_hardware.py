@@ -52,8 +52,8 @@ def test_cut_off_output_is_never_read_as_fewer_gpus(data):
 
 
 def test_an_unknown_gpu_gets_a_type_that_slurm_accepts():
-    assert catalog.gpu_type({"device_id": "ffff", "name": "NVIDIA RTX A6000 (x)"}) == "rtx_a6000_x"
-    assert catalog.gpu_type({"device_id": "ffff", "name": None}) == "gpu_ffff"
+    assert catalog.gpu_model({"device_id": "ffff", "name": "NVIDIA RTX A6000 (x)"}).type == "rtx_a6000_x"
+    assert catalog.gpu_model({"device_id": "ffff", "name": None}).type == "gpu_ffff"
 
 
 def test_real_nvidia_smi_output(captures):

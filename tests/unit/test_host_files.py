@@ -76,7 +76,7 @@ def test_format_1_still_opens():
     files = config.render(store.nodes(), plan([controller(), *gpu_nodes(1)])["slurm"])
     assert store.cluster()["user_ids"]["researcher"] == [20000, 20000]
     assert "NodeName=gpu01 NodeAddr=" in files["slurm.conf"]
-    assert "File=/dev/nvidia[0-7]" in files["gres.conf"]
+    assert "Cores=0-47 File=/dev/nvidia[0-3]" in files["gres.conf"]
 
 
 @pytest.mark.parametrize(

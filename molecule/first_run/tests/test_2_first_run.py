@@ -27,6 +27,7 @@ def inventory(cluster):
         munge_key=base64.b64encode(KEY).decode(),
         slurm_dbd_conf={"StoragePass": TOKEN},
         scripts_compute=[{"name": "token", "secret": True, "content": f"#!/bin/sh\necho {TOKEN} | tee /root/token\n"}],
+        nccl_install=False,
         users_enabled="no",
         users_list=[{"name": "ignored"}],
         base_time_servers=["head"],

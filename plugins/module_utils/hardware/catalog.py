@@ -3,33 +3,42 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from ..records import Gpu, Machine
 
 NVIDIA = "10de"
+MELLANOX = "15b3"
+AMAZON = "1d0f"
 
-# PCI device id -> the GPU's type in Slurm.
-GPU_TYPES = {
-    "20b0": "a100",
-    "20b2": "a100",
-    "20b5": "a100",
-    "20f1": "a100",
-    "2321": "h100",
-    "2330": "h100",
-    "2331": "h100",
-    "2339": "h100",
-    "2335": "h200",
-    "233b": "h200",
-    "2342": "gh200",
-    "2348": "gh200",
-    "26b9": "l40s",
-    "27b8": "l4",
-    "2901": "b200",
-    "2941": "gb200",
-    "3182": "b300",
-    "31c2": "gb300",
-}
+
+class GpuModel(NamedTuple):
+    # Its name in Slurm.
+    type: str
+    min_branch: int = 0
+    min_cuda: tuple[int, int] = (11, 0)
+    modules: str = "any"
+    link_speed: str = "32.0 GT/s PCIe"
+    # Its NVLink domain can span nodes.
+    imex: bool = False
+
+
+_MODELS = (
+    (("20b0", "20b2", "20b5", "20f1"), GpuModel("a100", 450, (11, 0), link_speed="16.0 GT/s PCIe")),
+    (("2321", "2330", "2331", "2339"), GpuModel("h100", 525, (11, 8))),
+    (("2335", "233b"), GpuModel("h200", 550, (11, 8))),
+    (("2342", "2348"), GpuModel("gh200", 535, (12, 2), "open")),
+    (("26b9",), GpuModel("l40s", 535, (11, 8), link_speed="16.0 GT/s PCIe")),
+    (("27b8",), GpuModel("l4", 535, (11, 8), link_speed="16.0 GT/s PCIe")),
+    (("2901",), GpuModel("b200", 570, (12, 8), "open")),
+    (("2941",), GpuModel("gb200", 570, (12, 8), "open", imex=True)),
+    (("3182",), GpuModel("b300", 580, (12, 9), "open")),
+    (("31c2",), GpuModel("gb300", 580, (12, 9), "open", imex=True)),
+)
+GPU_MODELS = {device_id: model for device_ids, model in _MODELS for device_id in device_ids}
+# On boards of these, the NVSwitches are managed through adapters and do not show on the PCI bus.
+NVLINK5_TYPES = ("b200", "b300")
 
 
 class Platform(NamedTuple):
@@ -46,11 +55,19 @@ PLATFORMS = (
 )
 
 
-def gpu_type(gpu: Gpu) -> str:
+def known_model(gpu: Gpu, described: Sequence[Mapping[str, Any]] = ()) -> GpuModel | None:
+    """`described` holds the entries of nvidia_gpu_models."""
+    for entry in described:
+        if entry["device_id"].lower().removeprefix("0x") == gpu["device_id"]:
+            return GpuModel(entry["type"], entry["min_branch"], modules=entry["modules"])
+    return GPU_MODELS.get(gpu["device_id"])
+
+
+def gpu_model(gpu: Gpu, described: Sequence[Mapping[str, Any]] = ()) -> GpuModel:
     from_name = re.sub(r"[^a-z0-9]+", "_", (gpu["name"] or "").lower().removeprefix("nvidia")).strip("_")
-    return GPU_TYPES.get(gpu["device_id"]) or from_name or f"gpu_{gpu['device_id']}"
+    return known_model(gpu, described) or GpuModel(from_name or f"gpu_{gpu['device_id']}")
 
 
 def platform_of(machine: Machine) -> Platform | None:
-    types = {gpu_type(gpu) for gpu in machine["gpus"]}
+    types = {gpu_model(gpu).type for gpu in machine["gpus"]}
     return next((row for row in PLATFORMS if types == {row.gpu_type} and machine["nvswitches"] == row.nvswitches), None)

@@ -5,7 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from .. import programs
 from ..errors import Refusal
+
+QUERY_SECONDS = 90
 
 
 class DriverGpu(NamedTuple):
@@ -17,6 +20,7 @@ class DriverGpu(NamedTuple):
 class DriverView(NamedTuple):
     version: str | None
     gpus: dict[str, DriverGpu]
+    fabric_incomplete: bool = False
 
 
 def sysfs_bus_id(bus_id: str) -> str:
@@ -39,4 +43,10 @@ def parse_query(xml: str) -> DriverView:
         }
     except (ElementTree.ParseError, ValueError, KeyError) as error:
         raise Refusal(f"the output of nvidia-smi cannot be read ({error})") from error
-    return DriverView(root.findtext("kmd_version") or root.findtext("driver_version"), gpus)
+    fabric_states = {(state.text or "").strip() for state in root.findall("gpu/fabric/state")}
+    version = root.findtext("kmd_version") or root.findtext("driver_version")
+    return DriverView(version, gpus, bool(fabric_states & {"Not Started", "In Progress"}))
+
+
+def query() -> DriverView:
+    return parse_query(programs.output_of(["nvidia-smi", "-q", "-x"], QUERY_SECONDS))

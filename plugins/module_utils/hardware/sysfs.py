@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..records import Adapter, Cpu, Gpu, PciDevice
-from .catalog import NVIDIA
+from .catalog import GPU_MODELS, NVIDIA, NVLINK5_TYPES
 
 AMD = "1002"
 BUS_ID = re.compile(r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
@@ -43,6 +43,25 @@ def read_numa_cpus(sysfs: Path) -> dict[str, str]:
     return {node.name[4:]: read_text(node / "cpulist") for node in nodes}
 
 
+def read_numa_sockets(sysfs: Path) -> dict[str, int]:
+    """Slurm, like hwloc, numbers sockets in the order of their first CPUs, whatever their physical ids."""
+    files = sysfs.glob("devices/system/cpu/cpu[0-9]*/topology/physical_package_id")
+    package_of = dict(sorted((int(path.parents[1].name[3:]), read_text(path)) for path in files))
+    packages = list(dict.fromkeys(package_of.values()))
+    sockets = {}
+    for node, cpulist in read_numa_cpus(sysfs).items():
+        spanned = {package_of[cpu] for cpu in expand_list(cpulist) if cpu in package_of}
+        if len(spanned) == 1:
+            sockets[node] = packages.index(spanned.pop())
+    return sockets
+
+
+def expand_list(text: str) -> list[int]:
+    """Reads the kernel's lists, such as 0-3,8."""
+    spans = re.findall(r"(\d+)(?:-(\d+))?", text)
+    return [number for first, last in spans for number in range(int(first), int(last or first) + 1)]
+
+
 def read_devices(sysfs: Path) -> Devices:
     gpus, adapters, nvswitches = [], [], 0
     for path in sorted(sysfs.glob("bus/pci/devices/*")):
@@ -52,9 +71,29 @@ def read_devices(sysfs: Path) -> Devices:
         elif pci_class == "0680" and vendor == NVIDIA:
             nvswitches += 1
         elif pci_class in ADAPTER_CLASSES and not (path / "physfn").exists():
-            rdma_name = min((entry.name for entry in path.glob("infiniband/*")), default=None)
-            adapters.append(Adapter(**_pci_device(path), kind=ADAPTER_CLASSES[pci_class], rdma_name=rdma_name))
+            adapters.append(_adapter(path, ADAPTER_CLASSES[pci_class]))
+    # Reading an adapter's VPD is slow, so only the boards that can have such adapters pay for it.
+    if any(GPU_MODELS[gpu["device_id"]].type in NVLINK5_TYPES for gpu in gpus if gpu["device_id"] in GPU_MODELS):
+        for adapter in adapters:
+            adapter["manages_nvlink"] = "SW_MNG" in read_text(sysfs / "bus/pci/devices" / adapter["bus_id"] / "vpd")
     return Devices(gpus, adapters, nvswitches)
+
+
+def active_rdma_name(sysfs: Path, bus_id: str) -> str | None:
+    states = sorted((sysfs / "bus/pci/devices" / bus_id).glob("infiniband/*/ports/*/state"))
+    return next((state.parents[2].name for state in states if read_text(state).endswith(": ACTIVE")), None)
+
+
+def _adapter(path: Path, kind: str) -> Adapter:
+    rdma = min(path.glob("infiniband/*"), default=None)
+    return Adapter(
+        **_pci_device(path),
+        kind=kind,
+        rdma_name=rdma.name if rdma else None,
+        guid=read_text(rdma / "node_guid").replace(":", "") or None if rdma else None,
+        interface=min((entry.name for entry in path.glob("net/*")), default=None),
+        manages_nvlink=False,
+    )
 
 
 def _is_gpu(pci_class: str, vendor: str) -> bool:

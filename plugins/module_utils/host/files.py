@@ -7,6 +7,7 @@ import grp
 import os
 import pwd
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,22 @@ def ensure_path(module: AnsibleModule, entry: dict[str, Any], declared: set[str]
     return rewritten
 
 
+def edit_text(module: AnsibleModule, path: Path, edit: Callable[[str], str], changes: Changes) -> None:
+    """For a file of the system's own, which keeps its owner and mode. It may hold a password, so there is no diff."""
+    before = path.read_text(errors="surrogateescape")
+    if (after := edit(before)) != before:
+        changes.note(f"edit {path}")
+        if not module.check_mode:
+            module.atomic_move(_draft(module, path, after.encode(errors="surrogateescape")), str(path.resolve()))
+
+
+def _draft(module: AnsibleModule, path: Path, content: bytes) -> str:
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".railyard-", delete=False) as draft:
+        module.add_cleanup_file(draft.name)
+        draft.write(content)
+    return draft.name
+
+
 def _ensure_content(module: AnsibleModule, entry: dict[str, Any], changes: Changes) -> bool:
     path = Path(entry["path"]).resolve()
     before = path.read_bytes() if path.exists() else None
@@ -53,20 +70,18 @@ def _ensure_content(module: AnsibleModule, entry: dict[str, Any], changes: Chang
     if module.check_mode:
         return True
     _make_directories(path.parent)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".railyard-", delete=False) as candidate:
-        module.add_cleanup_file(candidate.name)
-        candidate.write(after)
+    candidate = _draft(module, path, after)
     if entry["validate"]:
-        outcome = programs.run([*entry["validate"], candidate.name])
+        outcome = programs.run([*entry["validate"], candidate])
         if outcome.status:
             raise Refusal(f"{path} was left as it is. {entry['validate'][0]} rejects the new one: {outcome.complaint}")
     if entry["block"] is not None and before is not None:
-        module.atomic_move(candidate.name, str(path))
+        module.atomic_move(candidate, str(path))
         return True
     # atomic_move would give a new file the umask's mode for a moment, which is too long for a secret.
     umask = os.umask(0o077)
     try:
-        module.atomic_move(candidate.name, str(path), keep_dest_attrs=False)
+        module.atomic_move(candidate, str(path), keep_dest_attrs=False)
     finally:
         os.umask(umask)
     _set_attributes(module, str(path), entry)

@@ -1,29 +1,75 @@
-"""What dpkg and apt already have."""
+"""What dpkg and apt already have, and the installs that Ansible's apt module cannot do."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 from .. import programs
+from ..errors import Refusal
 
 APT_LISTS = Path("/var/lib/apt/lists")
 LISTS_FRESH_SECONDS = 3600
+APT_SECONDS = 3600
+# On Ubuntu, needrestart would otherwise restart services after apt, under running jobs.
+APT_ENVIRONMENT = {"NEEDRESTART_SUSPEND": "1", "DEBIAN_FRONTEND": "noninteractive"}
+APT_GET = ["apt-get", "-yq", "-o", "DPkg::Lock::Timeout=600", "-o", "DPkg::Options::=--force-confold"]
 
 
-def installed_versions(names: Sequence[str]) -> dict[str, str]:
-    if not names:
-        return {}
+class Package(NamedTuple):
+    name: str
+    version: str
+    held: bool
+
+    def matches(self, wish: str) -> bool:
+        """`wish` is a name or name=version, and either may have wildcards."""
+        name, _, version = wish.partition("=")
+        return fnmatchcase(self.name, name) and fnmatchcase(self.version, version or "*")
+
+
+def installed(wishes: Sequence[str]) -> list[Package]:
+    if not wishes:
+        return []
+    columns = "${db:Status-Status} ${db:Status-Want} ${Package} ${Version}\n"
     # It exits 1 when any name is unknown, and still lists the others.
-    listing = programs.run(["dpkg-query", "-W", "-f", "${Package} ${db:Status-Status} ${Version}\n", "--", *names])
+    listing = programs.run(["dpkg-query", "-W", "-f", columns, "--", *(wish.partition("=")[0] for wish in wishes)])
     rows = (line.split() for line in listing.stdout.splitlines())
-    return {row[0]: row[2] for row in rows if row[1] == "installed"}
+    present = (Package(row[2], row[3], row[1] == "hold") for row in rows if row[0] == "installed")
+    return [package for package in present if any(map(package.matches, wishes))]
+
+
+def installed_versions(wishes: Sequence[str]) -> dict[str, str]:
+    return {package.name: package.version for package in installed(wishes)}
+
+
+def missing(wishes: Sequence[str]) -> list[str]:
+    present = installed(wishes)
+    return sorted({wish for wish in wishes if not any(package.matches(wish) for package in present)})
+
+
+def install_exactly(wishes: Sequence[str]) -> None:
+    """Each is a file or name=version. Ansible's module loses to the priority of NVIDIA's pins."""
+    if lists_are_stale():
+        programs.output_of([*APT_GET, "update"], APT_SECONDS)
+    options = ["--no-install-recommends", "--allow-downgrades", "--allow-change-held-packages", "--no-remove"]
+    exact = [wish if wish.startswith("/") else _newest_offered(wish) for wish in wishes]
+    programs.output_of([*APT_GET, "install", *options, *exact], APT_SECONDS, APT_ENVIRONMENT)
+
+
+def _newest_offered(wish: str) -> str:
+    name, _, pattern = wish.partition("=")
+    offered = [line.split("|")[1].strip() for line in programs.output_of(["apt-cache", "madison", name]).splitlines()]
+    if fitting := [version for version in offered if fnmatchcase(version, pattern)]:
+        return f"{name}={fitting[0]}"
+    raise Refusal(f"No repository has {wish}. They offer: {', '.join(offered[:8]) or 'no such package'}.")
 
 
 def lists_are_stale() -> bool:
     if not any(APT_LISTS.glob("*Packages*")) or not (APT_LISTS / "partial").exists():
         return True
     updated = (APT_LISTS / "partial").stat().st_mtime
-    sources = (path.stat().st_mtime for path in Path("/etc/apt").glob("sources.list.d/*"))
-    return updated < max([time.time() - LISTS_FRESH_SECONDS, *sources])
+    sources = [*Path("/etc/apt").glob("sources.list"), *Path("/etc/apt").glob("sources.list.d/*")]
+    return updated < max([time.time() - LISTS_FRESH_SECONDS, *(path.stat().st_mtime for path in sources)])

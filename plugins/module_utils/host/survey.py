@@ -15,41 +15,45 @@ from .. import programs
 from ..errors import Refusal
 from ..hardware import nvidia_smi, sysfs
 from ..hardware.catalog import NVIDIA
+from ..hardware.nvidia_smi import DriverView
 from ..hardware.sysfs import read_text
 from ..records import Gpu, Machine, Status
 from .packages import installed_versions
 
 CLUSTER_ID_FILE = Path("/etc/railyard/cluster-id")
 TIME_DAEMONS = ("chrony", "ntpsec", "openntpd", "systemd-timesyncd")
-NVIDIA_SMI_SECONDS = 90
 
 
-def read_machine(sysfs_root: Path) -> tuple[Machine, str | None]:
-    """Also returns why the driver could not be asked, if it could not."""
+def read_machine(sysfs_root: Path) -> tuple[Machine, DriverView, str | None]:
+    """Also returns what the driver said, and why it could not be asked, if it could not."""
     release = dict(re.findall(r'^(\w+)="?([^"\n]*)', read_text(Path("/etc/os-release")), re.MULTILINE))
     model = re.search(r"^model name\s*: (.*)", read_text(Path("/proc/cpuinfo")), re.MULTILINE)
     devices = sysfs.read_devices(sysfs_root)
-    driver_version = driver_error = None
+    view, driver_error = DriverView(None, {}), None
     if any(gpu["vendor"] == NVIDIA for gpu in devices.gpus):
         try:
-            driver_version = _ask_driver(devices.gpus)
+            view = nvidia_smi.query()
         except Refusal as error:
             driver_error = str(error)
+    _add_driver_view(devices.gpus, view)
     machine = Machine(
         machine_id=read_text(Path("/etc/machine-id")),
         os=release.get("ID", "unknown"),
         os_version=release.get("VERSION_ID") or release.get("VERSION_CODENAME", ""),
         kernel=platform.release(),
         architecture=platform.machine(),
+        virtual=_is_virtual(),
+        secure_boot=_has_secure_boot(sysfs_root),
         cpu=sysfs.read_cpu(sysfs_root, model[1] if model else platform.machine()),
         memory_mib=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20,
         numa_cpus=sysfs.read_numa_cpus(sysfs_root),
+        numa_sockets=sysfs.read_numa_sockets(sysfs_root),
         gpus=devices.gpus,
         nvswitches=devices.nvswitches,
         adapters=devices.adapters,
-        driver_version=driver_version,
+        driver_version=view.version,
     )
-    return machine, driver_error
+    return machine, view, driver_error
 
 
 def read_status() -> Status:
@@ -80,12 +84,21 @@ def read_status() -> Status:
     )
 
 
-def _ask_driver(gpus: list[Gpu]) -> str | None:
-    view = nvidia_smi.parse_query(programs.output_of(["nvidia-smi", "-q", "-x"], NVIDIA_SMI_SECONDS))
+def _add_driver_view(gpus: list[Gpu], view: DriverView) -> None:
     for gpu in gpus:
         if seen := view.gpus.get(gpu["bus_id"]):
             gpu["minor"], gpu["uuid"], gpu["name"] = seen
-    return view.version
+
+
+def _is_virtual() -> bool:
+    """A container sees the devices of the machine around it, whatever that is."""
+    in_vm, in_container = (programs.run(["systemd-detect-virt", kind]).status == 0 for kind in ("--vm", "--container"))
+    return in_vm and not in_container
+
+
+def _has_secure_boot(sysfs_root: Path) -> bool:
+    # Four bytes of attributes, then the value.
+    return any(path.read_bytes()[4:5] == b"\1" for path in sysfs_root.glob("firmware/efi/efivars/SecureBoot-*"))
 
 
 def _ip(*words: str) -> list[dict[str, Any]]:

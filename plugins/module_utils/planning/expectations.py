@@ -14,7 +14,7 @@ MEMORY_TOLERANCE = 0.02
 
 
 def infiniband_count(machine: Machine) -> int:
-    return sum(adapter["kind"] == "infiniband" for adapter in machine["adapters"])
+    return sum(adapter["kind"] == "infiniband" and not adapter["manages_nvlink"] for adapter in machine["adapters"])
 
 
 TRAITS: dict[str, Callable[[Machine], int | str]] = {
@@ -47,19 +47,22 @@ class Peers:
         return machine["cpu"]["model"], machine["cpu"]["cores"], frozenset(gpu["device_id"] for gpu in machine["gpus"])
 
 
-def check_gpu_node(host: Host, peers: Peers, recorded: Machine | None) -> list[Finding]:
+def check_gpu_node(host: Host, peers: Peers, recorded: Machine | None, needs_driver: bool) -> list[Finding]:
     machine, name = host.machine, host.inventory_name
     gpus = machine["gpus"]
     if not gpus:
         return [
             Finding(name, "It is in gpu_nodes, but has no GPU on its PCI bus", "Repair it, or move it to cpu_nodes.")
         ]
-    if any(gpu["vendor"] != NVIDIA for gpu in gpus):
-        return [Finding(name, "It has GPUs that are not NVIDIA's", "Take it out of gpu_nodes.")]
+    if vendors := {gpu["vendor"] for gpu in gpus} - {NVIDIA}:
+        cause = f"It has GPUs that are not NVIDIA's (vendor {', '.join(sorted(vendors))})"
+        return [Finding(name, cause, "Remove those cards, or take it out of gpu_nodes.")]
     found = [
         *_check_count(host, "GPUs", "railyard_expected_gpus", peers, recorded),
         *_check_count(host, "InfiniBand adapters", "railyard_expected_adapters", peers, recorded),
     ]
+    if not needs_driver:
+        return found
     if host.driver_error:
         cause = f"NVIDIA's driver does not answer: {host.driver_error}"
         found.append(Finding(name, cause, "Install or repair the driver."))
@@ -74,7 +77,7 @@ def differences(host: Host, peers: Peers) -> list[Finding]:
     found = []
     for trait in ("CPU count", "system", "kernel", "driver"):
         own, usual = TRAITS[trait](host.machine), peers.usual(host.machine, trait)
-        if own != usual:
+        if own != usual and "missing" not in (own, usual):
             cause = f"Its {trait} is {own}, and that of its peers {usual}"
             found.append(Finding(host.inventory_name, cause, "Bring them in line."))
     own_gib, usual_gib = host.machine["memory_mib"] // 1024, int(peers.usual(host.machine, "memory"))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import Finding
-from ..records import COMPUTE_GROUPS, Cluster, Machine, Node, Status
+from ..records import COMPUTE_GROUPS, Cluster, Machine, Node, StackStatus, Status
 
 Settings = dict[str, Any]
 
@@ -22,8 +22,11 @@ class Host:
     settings: Settings
     machine: Machine
     status: Status
+    stack: StackStatus
     driver_error: str | None
     clock_offset: list[float]
+    # The text of nccl_topology_file.
+    topology_file: str | None
 
     @property
     def runs_jobs(self) -> bool:
@@ -53,6 +56,15 @@ class Inputs:
     memory: Memory | None
     problems: list[Finding] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
+    # The plan is made twice: before the roles that load drivers, and after them.
+    second_pass: bool = False
+    check_mode: bool = False
+    # What railyard.gpu.fabric returned, if it read anything.
+    fabric_scan: dict[str, str] | None = None
+
+    @property
+    def drivers_are_final(self) -> bool:
+        return self.second_pass and not self.check_mode
 
     @property
     def controller(self) -> str | None:

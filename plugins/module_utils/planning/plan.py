@@ -5,12 +5,24 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from ..errors import Finding, describe
-from ..hardware.catalog import gpu_type
-from ..records import RECORD_FORMAT, Node
+from ..errors import Finding, Refusal, describe
+from ..hardware.catalog import gpu_model
+from ..records import Node
 from ..slurm import accounting, config, syntax, versions
-from ..slurm import nodes as node_lines
-from . import cluster_checks, expectations, host_checks, identity, spelling, users, values
+from . import (
+    cluster_checks,
+    expectations,
+    fabric,
+    gpu_stack,
+    host_checks,
+    host_plan,
+    identity,
+    node_network,
+    software,
+    spelling,
+    users,
+    values,
+)
 from .inputs import Host, Inputs
 
 
@@ -33,12 +45,22 @@ def make_plan(inputs: Inputs) -> dict[str, Any]:
     faults, oddities = _check_hosts(inputs, addresses)
     faults += [fault for host in inputs.hosts for fault in users.check_host(host, accounts, groups)]
     faulty = {fault.host for fault in faults}
+    sound = [host for host in inputs.hosts if host.inventory_name not in faulty]
+    software_plans, refusals, software_warnings = _plan_software(inputs, sound, addresses)
+    ready = [host for host in sound if host.inventory_name in software_plans]
+    # What no GPU node can have is a fault of the variables.
+    if not any(plan["gpu"] for plan in software_plans.values()):
+        problems += refusals
+    switches, fabric_warnings = fabric.locate(inputs, ready, stored)
+    warnings += software_warnings + fabric_warnings
     nodes = {
-        host.inventory_name: _record(host, str(addresses[host.inventory_name]))
-        for host in inputs.hosts
-        if host.inventory_name not in faulty
+        name: host_plan.record(host, str(addresses[host.inventory_name]), switches[name], stored.get(name))
+        for host in ready
+        for name in [identity.node_name(host)]
     }
-    problems += [problem for node in nodes.values() for problem in _check_reservations(node)]
+    known = stored | nodes
+    problems += [problem for node in nodes.values() for problem in host_plan.check_reservations(node)]
+    problems += node_network.check_ipoib(ready, {node["inventory_name"]: node["address"] for node in known.values()})
     if memory:
         problems += cluster_checks.check_memory(inputs, memory) + cluster_checks.check_mass_drain(faulty, memory)
     faults += [
@@ -46,21 +68,30 @@ def make_plan(inputs: Inputs) -> dict[str, Any]:
         for host, reason in inputs.silent.items()
     ]
     warnings += [oddity for oddity in oddities if oddity.host not in faulty]
-    if problems or memory is None or any(fault.host == inputs.controller for fault in faults):
-        return {"problems": describe(problems + faults), "notices": describe(warnings)}
+    skipped = faults + refusals
+    if problems or memory is None or any(finding.host == inputs.controller for finding in skipped):
+        return {"problems": describe(problems + skipped), "notices": describe(warnings)}
 
-    known = stored | {node["name"]: node for node in nodes.values()}
     settings = _cluster_settings(inputs, known)
-    ready = [host for host in inputs.hosts if host.inventory_name in nodes]
     return {
         "problems": [],
         "notices": describe(warnings),
-        "skipped_hosts": _causes_by_host(faults),
-        "skipped_lines": describe(faults),
+        "skipped_hosts": _causes_by_host(skipped),
+        "skipped_lines": describe(skipped),
+        # A refused change leaves a node as it was, which is no reason to drain it.
         "drain": _drains(inputs, faults, stored),
         "silent_nodes": [name for name, node in stored.items() if node["inventory_name"] in inputs.silent],
         "kinds": _kinds(ready),
-        "hosts": {host.inventory_name: _host_plan(host, inputs) for host in ready},
+        "stacks": _stack_tables(software_plans),
+        "hosts": {
+            host.inventory_name: host_plan.plan_host(host, nodes[identity.node_name(host)], inputs)
+            | software_plans[host.inventory_name]
+            for host in ready
+        },
+        "provisional": any(map(software.awaits_drivers, ready)),
+        "scanners": fabric.scanners(inputs, ready),
+        "must_scan": inputs.settings["slurm_topology"] == "infiniband",
+        "nvlink_domains": _nvlink_domains(known),
         "nodes": list(nodes.values()),
         "hosts_table": config.hosts_table(known),
         "manage_users": inputs.settings["users_enabled"],
@@ -91,38 +122,27 @@ def _check_hosts(inputs: Inputs, addresses: dict[str, str | None]) -> tuple[list
         if memory:
             faults += host_checks.check_against_controller(host, memory, release)
         if "gpu_nodes" in host.groups:
-            faults += expectations.check_gpu_node(host, peers, recorded.get(identity.node_name(host)))
+            needs_driver = inputs.drivers_are_final or not gpu_stack.awaits_driver(host)
+            faults += expectations.check_gpu_node(host, peers, recorded.get(identity.node_name(host)), needs_driver)
+            faults += gpu_stack.check_fabric_manager(host)
             oddities += expectations.differences(host, peers)
     return faults, oddities
 
 
-def _minors(host: Host) -> dict[str, list[int]]:
-    return node_lines.minors_by_type(host.machine) if "gpu_nodes" in host.groups else {}
-
-
-def _record(host: Host, address: str) -> Node:
-    minors, settings = _minors(host), host.settings
-    reserved = (settings["slurm_reserved_cores"], settings["slurm_reserved_memory_mib"])
-    return Node(
-        format=RECORD_FORMAT,
-        name=identity.node_name(host),
-        inventory_name=host.inventory_name,
-        address=address,
-        groups=sorted(host.groups),
-        machine=host.machine,
-        definition=node_lines.definition(host.machine, minors, *reserved, settings["slurm_node"])
-        if host.runs_jobs
-        else {},
-        gres=node_lines.gres_lines(minors),
-    )
-
-
-def _check_reservations(node: Node) -> list[Finding]:
-    memory = syntax.get(node["definition"], "RealMemory")
-    if node["definition"] and (node_lines.usable_cpus(node) < 1 or memory.startswith(("0", "-"))):
-        fix = "Lower slurm_reserved_cores or slurm_reserved_memory_mib."
-        return [Finding(node["inventory_name"], "Its reservations leave nothing for jobs", fix)]
-    return []
+def _plan_software(
+    inputs: Inputs, hosts: list[Host], addresses: dict[str, str | None]
+) -> tuple[dict[str, dict[str, Any]], list[Finding], list[Finding]]:
+    """Returns the plans, the refusals and the warnings."""
+    plans, refusals, warnings = {}, [], []
+    for host in hosts:
+        name = host.inventory_name
+        try:
+            plans[name], own_warnings = software.plan_software(host, str(addresses[name]), inputs)
+        except Refusal as error:
+            refusals.append(error.about(name))
+        else:
+            warnings += own_warnings
+    return plans, refusals, warnings
 
 
 def _causes_by_host(faults: list[Finding]) -> dict[str, str]:
@@ -143,51 +163,29 @@ def _kinds(hosts: list[Host]) -> dict[str, list[str]]:
     for host in hosts:
         machine = host.machine
         parts = [f"{machine['os']} {machine['os_version']}", f"{machine['cpu']['threads']} CPUs"]
-        parts += [f"{count} x {kind}" for kind, count in Counter(map(gpu_type, machine["gpus"])).items()]
+        types = Counter(gpu_model(gpu, host.settings["nvidia_gpu_models"]).type for gpu in machine["gpus"])
+        parts += [f"{count} x {kind}" for kind, count in types.items()]
         if adapters := expectations.infiniband_count(machine):
             parts.append(f"{adapters} x InfiniBand")
         kinds.setdefault(", ".join(parts), []).append(host.inventory_name)
     return kinds
 
 
-def _host_plan(host: Host, inputs: Inputs) -> dict[str, Any]:
-    settings, status = host.settings, host.status
-    is_controller = host.inventory_name == inputs.controller
-    is_login = "slurm_login" in host.groups or (
-        "slurm_controller" in host.groups and not (is_controller and inputs.groups.get("slurm_login"))
-    )
-    # slurmd and slurmctld already give a host its configuration; sackd would fight them for it.
-    runs = {
-        "controller": is_controller,
-        "compute": host.runs_jobs,
-        "login": is_login and not (is_controller or host.runs_jobs),
-    }
-    duties = [duty for duty, wanted in runs.items() if wanted]
-    schedmd = (
-        status["slurm_is_schedmd"]
-        if status["slurm_version"]
-        else (settings["slurm_repository"] or {}).get("names") == "schedmd"
-    )
-    time_daemon = "chrony" if settings["base_time_servers"] else status["time_daemon"] or "chrony"
-    # Whoever may use sudo passes anyway. Another way of becoming root needs its user named.
-    operator = [host.remote_user] if host.remote_user and not status["sudo_user"] else []
-    name = identity.node_name(host)
-    return {
-        "name": name,
-        "hostname": status["hostname"] if status["hostname"].partition(".")[0] == name else name,
-        "duties": duties,
-        "script_kinds": [
-            *["login"] * is_login,
-            *["compute", "prolog", "epilog"] * host.runs_jobs,
-            *["controller_prolog", "controller_epilog"] * is_controller,
-        ],
-        "slurm_packages": versions.packages(duties, schedmd, host.machine["os"]),
-        "gpu_devices": [f"/dev/nvidia{minor}" for minors in _minors(host).values() for minor in minors],
-        "restrict_ssh": settings["slurm_restrict_ssh"] and not (is_login or is_controller),
-        "ssh_admins": sorted({"root", *operator, *settings["slurm_ssh_admins"]}),
-        "database_cache_mib": min(4096, 2 ** (host.machine["memory_mib"] // 8).bit_length() // 2),
-        "time_daemon": time_daemon if settings["base_time_enabled"] else None,
-    }
+def _stack_tables(software_plans: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    tables: dict[str, dict[str, Any]] = {}
+    for name, plan in software_plans.items():
+        if plan["gpu"]:
+            rows = plan["gpu"].pop("table")
+            tables.setdefault(repr(rows), {"rows": rows, "hosts": []})["hosts"].append(name)
+    return list(tables.values())
+
+
+def _nvlink_domains(known: dict[str, Node]) -> dict[str, list[str]]:
+    domains: dict[str, list[str]] = {}
+    for _, node in sorted(known.items()):
+        if node["nvlink_domain"]:
+            domains.setdefault(node["nvlink_domain"], []).append(node["address"])
+    return domains
 
 
 def _cluster_settings(inputs: Inputs, known: dict[str, Node]) -> config.ClusterSettings:
@@ -210,4 +208,5 @@ def _cluster_settings(inputs: Inputs, known: dict[str, Node]) -> config.ClusterS
         config_overrides=settings["slurm_config_overrides"],
         controller_prolog=bool(settings["scripts_controller_prolog"]),
         controller_epilog=bool(settings["scripts_controller_epilog"]),
+        topology=settings["slurm_topology"] != "none",
     )

@@ -16,6 +16,7 @@ from ..text import closest
 BOOLEANS = {"yes": True, "true": True, "on": True, "1": True, "no": False, "false": False, "off": False, "0": False}
 EXPECTED = {
     "str": ("text", "Put it in quotes."),
+    "raw": ("text or a number", "Put it in quotes: YAML reads 12.10 as 12.1."),
     "int": ("a whole number of 0 or more", "Write digits only, with no unit."),
     "bool": ("true or false", "Write true or false."),
     "list": ("a list", "Write it as [first, second], or as lines that begin with a hyphen."),
@@ -75,6 +76,9 @@ def _default(spec: Mapping[str, Any]) -> Any:
 
 def _convert(value: Any, kind: str) -> Any:
     scalar = str(value).strip() if isinstance(value, (str, int)) else ""
+    if kind == "raw":
+        is_plain_decimal = isinstance(value, float) and not str(value).endswith(".1")
+        return str(value) if is_plain_decimal else scalar if scalar and not isinstance(value, bool) else None
     if kind == "bool":
         return BOOLEANS.get(scalar.lower())
     if kind == "int":

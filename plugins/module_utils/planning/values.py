@@ -12,6 +12,7 @@ from ..errors import Finding, Refusal
 from ..slurm import accounting, syntax
 from ..text import closest
 from .inputs import Settings
+from .shapes import check_shapes
 
 SLURM_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 NAME_FIX = "Use up to 40 lower-case letters, digits, hyphens and underscores, beginning with a letter."
@@ -35,15 +36,7 @@ def check_host_values(settings: Settings) -> list[Finding]:
     except ValueError:
         problems.append(Finding("", "railyard_network is not an IPv4 network", "Write it like 10.1.0.0/16."))
         settings["railyard_network"] = None
-    words = {
-        "base_time_servers": r"[A-Za-z0-9:][\w.:-]*",
-        "base_packages": r"[a-z0-9][a-z0-9+.-]+",
-        "slurm_ssh_admins": r"[\w.@][\w.@-]*",
-    }
-    for name, pattern in words.items():
-        for word in settings[name]:
-            if not re.fullmatch(pattern, word):
-                problems.append(Finding("", f"{name} cannot hold {word!r}", "Give each name alone, as one item."))
+    problems += check_shapes(settings)
     if repository := settings["slurm_repository"]:
         fields = [repository["url"], repository["suite"], *repository["components"]]
         if not all(re.fullmatch(r"\S+", field) for field in fields) or "@" in repository["url"]:
@@ -129,7 +122,7 @@ def _check_slurm_keys(where: str, values: dict[str, Any]) -> list[Finding]:
         try:
             syntax.lines({key: value})
         except Refusal as error:
-            cause, _, fix = str(error).rpartition(". ")
+            _, cause, fix = error.about("")
             problems.append(Finding("", f"In {where}, {cause}", fix))
             del values[key]
     return problems

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 from ..host.hosts_file import SLURM_COPY, render_table
 from ..records import Node
 from ..text import HEADER
+from ..topology import tree
 from . import nodes as node_lines
 from . import syntax
 
@@ -50,6 +51,7 @@ class ClusterSettings(TypedDict):
     config_overrides: bool
     controller_prolog: bool
     controller_epilog: bool
+    topology: bool
 
 
 def render(nodes: Mapping[str, Node], settings: ClusterSettings) -> dict[str, str]:
@@ -73,6 +75,7 @@ def render(nodes: Mapping[str, Node], settings: ClusterSettings) -> dict[str, st
         "gres.conf": _file(gres_conf),
         "cgroup.conf": _file(syntax.lines(syntax.merge(CGROUP_DEFAULTS, settings["cgroup_conf"]))),
         SLURM_COPY: hosts_table(nodes),
+        **_topology_file(compute, settings, syntax.get(general, "TopologyPlugin")),
     }
 
 
@@ -105,6 +108,7 @@ def general_settings(compute: list[Node], settings: ClusterSettings) -> dict[str
         "SelectType": "select/cons_tres",
         "SelectTypeParameters": "CR_Core_Memory",
         "GresTypes": "gpu",
+        "TopologyPlugin": _topology_plugin(compute, settings),
         "ProctrackType": "proctrack/cgroup",
         "TaskPlugin": "task/cgroup,task/affinity",
         "JobAcctGatherType": "jobacct_gather/cgroup",
@@ -130,6 +134,23 @@ def general_settings(compute: list[Node], settings: ClusterSettings) -> dict[str
     parameters = syntax.get(settings["conf"], "SlurmctldParameters").split(",")
     configless = list(dict.fromkeys(filter(None, ["enable_configless", *parameters])))
     return syntax.merge(syntax.merge(defaults, settings["conf"]), {"SlurmctldParameters": configless})
+
+
+def _topology_plugin(compute: list[Node], settings: ClusterSettings) -> str | None:
+    if settings["topology"] and any(node["nvlink_domain"] for node in compute):
+        return "topology/block"
+    return "topology/tree" if settings["topology"] and any(node["switches"] for node in compute) else None
+
+
+def _topology_file(compute: list[Node], settings: ClusterSettings, plugin: str) -> dict[str, str]:
+    """Where Railyard knows no node's place, a topology.conf of the operator's own is left alone."""
+    if not _topology_plugin(compute, settings):
+        return {}
+    if plugin.endswith("block"):
+        return {"topology.conf": _file(tree.block_lines({node["name"]: node["nvlink_domain"] for node in compute}))}
+    if plugin.endswith("tree"):
+        return {"topology.conf": _file(tree.tree_lines({node["name"]: node["switches"] for node in compute}))}
+    return {}
 
 
 def _node_line(node: Node, settings: Mapping[str, object]) -> str:

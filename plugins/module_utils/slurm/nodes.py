@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
 
-from ..hardware.catalog import gpu_type
+from ..hardware.catalog import gpu_model
 from ..records import Machine, Node
 from . import syntax
 
@@ -17,29 +20,48 @@ def system_memory(total_mib: int) -> int:
     return min(max(total_mib // 20, 512), 32768)
 
 
-def minors_by_type(machine: Machine) -> dict[str, list[int]]:
-    minors: dict[str, list[int]] = {}
-    for minor, kind in sorted((gpu["minor"], gpu_type(gpu)) for gpu in machine["gpus"] if gpu["minor"] is not None):
-        minors.setdefault(kind, []).append(minor)
-    return minors
+class NodeGpu(NamedTuple):
+    minor: int
+    type: str
+    socket: int | None
 
 
-def gres_lines(minors: dict[str, list[int]]) -> list[dict[str, str]]:
-    return [
-        {"Name": "gpu", "Type": kind, "File": f"/dev/nvidia{_bracketed(numbers)}", "Flags": "nvidia_gpu_env"}
-        for kind, numbers in minors.items()
+def node_gpus(machine: Machine, described: Sequence[Mapping[str, Any]]) -> list[NodeGpu]:
+    """By minor number, which names the device file. nvidia-smi's own order may differ."""
+    return sorted(
+        NodeGpu(gpu["minor"], gpu_model(gpu, described).type, machine["numa_sockets"].get(str(gpu["numa_node"])))
+        for gpu in machine["gpus"]
+        if gpu["minor"] is not None
+    )
+
+
+def gres_lines(machine: Machine, gpus: list[NodeGpu], node: Mapping[str, str]) -> list[dict[str, str]]:
+    """Slurm takes a node out of service when Cores covers part of a socket, so a NUMA node's cores will not do."""
+    cpu = machine["cpu"]
+    per_socket = cpu["cores"] // cpu["sockets"]
+    as_discovered = [syntax.get(node, key) for key in ("Sockets", "CoresPerSocket")] == [
+        str(cpu["sockets"]),
+        str(per_socket),
     ]
+    local = as_discovered and cpu["sockets"] > 1 and all(gpu.socket is not None for gpu in gpus)
+    lines = []
+    for (kind, socket), run in groupby(gpus, lambda gpu: (gpu.type, gpu.socket if local else None)):
+        files = f"/dev/nvidia{_bracketed([gpu.minor for gpu in run])}"
+        cores = {} if socket is None else {"Cores": f"{socket * per_socket}-{(socket + 1) * per_socket - 1}"}
+        lines.append({"Name": "gpu", "Type": kind, "File": files, "Flags": "nvidia_gpu_env", **cores})
+    return lines
 
 
 def definition(
     machine: Machine,
-    minors: dict[str, list[int]],
+    gpus: list[NodeGpu],
     reserved_cores: int,
     reserved_memory_mib: int | None,
     overrides: Mapping[str, object],
 ) -> dict[str, str]:
     cpu, total = machine["cpu"], machine["memory_mib"]
     reserved = system_memory(total) if reserved_memory_mib is None else reserved_memory_mib
+    counts = Counter(gpu.type for gpu in gpus)
     defaults = {
         "Sockets": cpu["sockets"],
         "CoresPerSocket": cpu["cores"] // cpu["sockets"],
@@ -47,8 +69,8 @@ def definition(
         # Rounded, because the kernel's total moves by a few MiB from boot to boot.
         "RealMemory": (total - reserved) // MEMORY_STEP_MIB * MEMORY_STEP_MIB,
         "CoreSpecCount": reserved_cores or None,
-        "Gres": [f"gpu:{kind}:{len(numbers)}" for kind, numbers in minors.items()] or None,
-        "Features": list(minors) or None,
+        "Gres": [f"gpu:{kind}:{count}" for kind, count in counts.items()] or None,
+        "Features": list(counts) or None,
     }
     spelt = {"Features" if key.lower() == "feature" else key: value for key, value in overrides.items()}
     return {key: syntax.as_text(value) for key, value in syntax.merge(defaults, spelt).items()}

@@ -6,6 +6,8 @@ slurm_config_overrides: false
 slurm_partitions: []
 slurm_accounts: []
 slurm_qos: []
+slurm_topology: auto
+slurm_switches: []
 slurm_node: {}
 slurm_reserved_cores: 0
 slurm_reserved_memory_mib:

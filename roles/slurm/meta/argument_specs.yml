@@ -47,6 +47,14 @@ argument_specs:
           max_gpus_per_user: {type: int, description: For one user's jobs together.}
           max_gpus_per_job: {type: int, description: For one job.}
           max_jobs_per_user: {type: int, description: Running at once.}
+      slurm_topology:
+        type: str
+        choices: [auto, infiniband, lldp, variables, none]
+        description: Where topology.conf comes from. With auto, from the InfiniBand fabric if a node can read it.
+      slurm_switches:
+        type: list
+        elements: str
+        description: This node's switches, from its leaf upwards. They outrank what is discovered.
       slurm_node:
         type: dict
         description: Keys of this node's line in slurm.conf, such as Weight or Features. A null removes one.

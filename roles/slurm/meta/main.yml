@@ -1,2 +1,2 @@
 ---
-dependencies: [railyard.gpu.munge, railyard.gpu.scripts]
+dependencies: [railyard.gpu.topology, railyard.gpu.munge, railyard.gpu.scripts]

@@ -24,7 +24,9 @@
   ansible.builtin.debug:
     msg: "{{ preflight_plan | railyard.gpu.summary(verify_failed, verify_cluster, verify_trial, verify_pending) }}"
   vars:
-    verify_pending: "{{ slurm_configured.pending | default([]) + slurm_accounted.pending | default([]) }}"
+    verify_pending: >-
+      {{ hostvars | railyard.gpu.pending(ansible_play_hosts)
+         + slurm_configured.pending | default([]) + slurm_accounted.pending | default([]) }}
   run_once: true
 
 - name: Fail the hosts that are not ready

@@ -45,8 +45,9 @@ def create_host(layout: Layout, host: str, image: str, subnet: str) -> None:
     system.podman(
         *("create", "--replace", "--name", unfinished, "--hostname", host, "--label", layout.label),
         *("--network", f"ns:{network.namespace_path(layout, host)}", "--no-hosts", "--dns", "none"),
+        "--restart=unless-stopped",  # So that a host can reboot.
         *("--systemd=always", "--cgroupns=private", "--pids-limit=-1", "--http-proxy=false"),
-        "--cap-add=SYS_ADMIN,NET_ADMIN,MKNOD,SYS_NICE,SYS_CHROOT,AUDIT_WRITE,AUDIT_CONTROL",
+        "--cap-add=SYS_ADMIN,NET_ADMIN,NET_RAW,MKNOD,SYS_NICE,SYS_CHROOT,AUDIT_WRITE,AUDIT_CONTROL",
         *("--security-opt", "seccomp=unconfined", "--security-opt", "apparmor=unconfined"),
         *system.container_limits(),
         # One rule a device: under a wildcard rule, Slurm's denials do nothing on cgroup v1.
@@ -82,8 +83,11 @@ def _first_boot_files(layout: Layout, host: str, subnet: str, profile: dict[str,
     }
     if profile:
         files["opt/railyard-lab/profile.json"] = (0o644, json.dumps(profile))
-        files["usr/local/bin/nvidia-smi"] = (0o755, (PACKAGE / "host/nvidia_smi.py").read_text())
+        files["opt/railyard-lab/nvidia_smi.py"] = (0o755, (PACKAGE / "host/nvidia_smi.py").read_text())
+        files["opt/railyard-lab/modprobe.py"] = (0o755, (PACKAGE / "host/modprobe.py").read_text())
     links = {f"etc/systemd/system/{unit}": "/dev/null" for unit in MASKED_UNITS}
+    if profile:
+        links["usr/local/sbin/modprobe"] = "/opt/railyard-lab/modprobe.py"
     links[f"etc/systemd/system/sysinit.target.wants/{HARDWARE_UNIT}"] = f"/etc/systemd/system/{HARDWARE_UNIT}"
 
     buffer = io.BytesIO()

@@ -54,6 +54,9 @@ def _bootstrap(layout: Layout, suite: str, tag: str) -> None:
         f"--include={','.join(SERVER_PACKAGES)}",
         f'--customize-hook=chroot "$1" sh -c "{REMOVE_IDENTITY}"',
     ]
+    # A machine that is set to accept a mirror's expired indexes passes that on to its lab.
+    if "'false'" in system.run(["apt-config", "shell", "check", "Acquire::Check-Valid-Until/b"]):
+        options.append('--aptopt=Acquire::Check-Valid-Until "false"')
     system.run([*isolated, system.find_program("mmdebstrap"), *options, suite, tarball])
     system.podman("import", "--change", f"LABEL {layout.label}", tarball, tag)
     remove_unfinished_build(layout)

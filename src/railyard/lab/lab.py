@@ -12,7 +12,7 @@ from railyard.lab import hosts, image, network, proxy, system
 from railyard.lab.inventory import render_inventory
 from railyard.lab.layout import SUDO_USER, Layout, address, gateway, host_names
 
-FAULTS = ("missing-gpu", "ib-down")
+FAULTS = ("missing-gpu", "ib-down", "no-driver")
 FAULT_DIRECTORY = "/opt/railyard-lab/faults"
 
 

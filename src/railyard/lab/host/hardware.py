@@ -14,6 +14,9 @@ from pathlib import Path
 from typing import Any
 
 HOME = Path("/opt/railyard-lab")
+STATE = Path("/run/railyard-lab")
+SMI = Path("/usr/local/bin/nvidia-smi")
+SECURE_BOOT = "SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 NVIDIA_MAJOR = 195
 NVIDIA_CONTROL_MINOR = 255
 
@@ -57,8 +60,12 @@ def write_pci(sysfs: Path, parent: Path, address: str, identity: tuple[str, str,
     return path
 
 
-def write_adapter(sysfs: Path, device: Path, name: str, rate: str, up: bool) -> None:
+def write_adapter(sysfs: Path, device: Path, number: int, rate: str, up: bool) -> None:
+    name = f"mlx5_{number}"
     path = device / "infiniband" / name
+    guid = uuid.uuid5(uuid.NAMESPACE_DNS, socket.gethostname() + name).hex[:14] + "00"
+    write_files(path, node_guid=":".join(guid[start : start + 4] for start in range(0, 16, 4)))
+    write_files(device / f"net/ib{number}", type=32)
     write_files(
         path / "ports/1",
         link_layer="InfiniBand",
@@ -73,6 +80,10 @@ def write_adapter(sysfs: Path, device: Path, name: str, rate: str, up: bool) -> 
 def write_sysfs(sysfs: Path, profile: dict[str, Any], faults: set[str]) -> list[str]:
     """Writes the tree and returns the bus ids of the GPUs in it."""
     write_cpus(sysfs, profile["cpu"])
+    governors = {"scaling_governor": "powersave", "scaling_available_governors": "performance powersave"}
+    write_files(sysfs / "devices/system/cpu/cpufreq/policy0", **governors)
+    if profile.get("secure_boot"):
+        write_files(sysfs / "firmware/efi/efivars", **{SECURE_BOOT: "\6\0\0\0\1"})
     gpus, adapters, nvswitches = profile["gpus"], profile["adapters"], profile["nvswitches"]
     bridge = ("060400", "1000", "c030")
     slots = max(gpus["count"], adapters["count"])
@@ -89,7 +100,12 @@ def write_sysfs(sysfs: Path, profile: dict[str, Any], faults: set[str]) -> list[
         if slot < adapters["count"]:
             identity = ("020700", "15b3", adapters["device_id"])
             device = write_pci(sysfs, ports[1], f"0000:{bus + 4:02x}:00.0", identity, numa)
-            write_adapter(sysfs, device, f"mlx5_{slot}", adapters["rate"], up=slot > 0 or "ib-down" not in faults)
+            write_adapter(sysfs, device, slot, adapters["rate"], up=slot > 0 or "ib-down" not in faults)
+    for function in range(profile.get("nvlink_management_ports", 0)):
+        identity = ("020700", "15b3", adapters["device_id"])
+        device = write_pci(sysfs, sysfs / "devices/pci0000:05", f"0000:05:00.{function}", identity, 0)
+        write_files(device, vpd="SMDL=SW_MNG")
+        write_adapter(sysfs, device, slots + function, adapters["rate"], up=True)
     for number in range(nvswitches["count"]):
         identity = ("068000", "10de", nvswitches["device_id"])
         write_pci(sysfs, sysfs / "devices/pci0000:00", f"0000:00:{number + 1:02x}.0", identity, 0)
@@ -116,6 +132,29 @@ def describe_gpus(profile: dict[str, Any], bus_ids: list[str]) -> list[dict[str,
     ]
 
 
+def lines_in(directory: str) -> list[str]:
+    return [line for path in Path(directory).glob("*.conf") if path.exists() for line in path.read_text().splitlines()]
+
+
+def start_driver(profile: dict[str, Any], faults: set[str]) -> None:
+    """A host comes with a driver, as a cloud image does. After the fault no-driver, it has nouveau instead."""
+    booting = not STATE.exists()
+    write_files(STATE / "module")
+    if "no-driver" not in faults:
+        write_files(STATE / "module/nvidia", version=profile["gpus"]["driver_version"])
+        SMI.unlink(missing_ok=True)
+        link(SMI, HOME / "nvidia_smi.py")
+    elif not any(Path("/lib/modules").rglob("nvidia*.ko*")) or booting:
+        SMI.unlink(missing_ok=True)
+        shutil.rmtree(STATE / "module/nvidia", ignore_errors=True)
+        if "blacklist nouveau" not in lines_in("/etc/modprobe.d"):
+            write_files(STATE / "module/nouveau")
+    cover("/sys/module", STATE / "module")
+    if booting:
+        for name in ["nvidia", *filter(str.isidentifier, lines_in("/etc/modules-load.d"))]:
+            subprocess.run([HOME / "modprobe.py", name], check=False)
+
+
 def cover(target: str, source: Path) -> None:
     subprocess.run(["umount", "--quiet", "--lazy", target], check=False)
     subprocess.run(["mount", "--bind", "-o", "ro", str(source), target], check=True)
@@ -133,7 +172,9 @@ def main() -> None:
     (sysfs / "bus/pci/devices").mkdir(parents=True)
     if (HOME / "profile.json").exists():
         profile = json.loads((HOME / "profile.json").read_text())
-        bus_ids = write_sysfs(sysfs, profile, {fault.name for fault in HOME.glob("faults/*")})
+        faults = {fault.name for fault in HOME.glob("faults/*")}
+        bus_ids = write_sysfs(sysfs, profile, faults)
+        start_driver(profile, faults)
         write_device_nodes(len(bus_ids))
         (HOME / "gpus.json").write_text(json.dumps(describe_gpus(profile, bus_ids)))
     cover("/sys/class", classes)

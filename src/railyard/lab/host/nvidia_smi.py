@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""The lab's simulated nvidia-smi. It answers `-L` and `-q -x`, and refuses everything else."""
+"""The lab's simulated nvidia-smi. It answers `-L` and what Railyard asks, and refuses everything else."""
 
 from __future__ import annotations
 
@@ -11,7 +11,11 @@ from pathlib import Path
 from typing import Any
 
 EXIT_BAD_ARGUMENT = 2
+EXIT_NO_PERMISSION = 4
 EXIT_NO_DEVICE = 6
+# In /run, so that a reboot forgets them.
+SETTINGS = Path("/run/railyard-lab/gpu-settings.json")
+MODES = {"DEFAULT": "Default", "EXCLUSIVE_PROCESS": "Exclusive_Process", "PROHIBITED": "Prohibited"}
 
 
 def may_open(gpu: dict[str, Any]) -> bool:
@@ -47,17 +51,65 @@ def as_list(gpus: list[dict[str, Any]]) -> str:
     return "\n".join(f"GPU {index}: {gpu['name']} (UUID: {gpu['uuid']})" for index, gpu in enumerate(gpus))
 
 
+def read_settings(gpus: list[dict[str, Any]]) -> dict[str, dict[str, str]]:
+    changed = json.loads(SETTINGS.read_text()) if SETTINGS.exists() else {}
+    return {
+        str(index): {
+            "index": str(index),
+            "persistence_mode": "Disabled",
+            "compute_mode": "Default",
+            **{f"power.{name}limit": f"{gpu['max_watts']:.2f}" for name in ("", "default_", "max_")},
+            "power.min_limit": f"{gpu['min_watts']:.2f}",
+            **changed.get(gpu["uuid"], {}),
+        }
+        for index, gpu in enumerate(gpus)
+    }
+
+
+def change(gpus: list[dict[str, Any]], index: str, option: str, value: str) -> int:
+    settings = read_settings(gpus)
+    gpu = gpus[int(index)]
+    if option == "-pm":
+        settings[index]["persistence_mode"] = {"0": "Disabled", "1": "Enabled"}[value]
+    elif option == "-c":
+        settings[index]["compute_mode"] = MODES[value]
+    elif option == "-pl" and gpu["min_watts"] <= float(value) <= gpu["max_watts"]:
+        settings[index]["power.limit"] = f"{float(value):.2f}"
+    else:
+        raise ValueError(value)
+    if os.geteuid():
+        return EXIT_NO_PERMISSION
+    SETTINGS.write_text(json.dumps({gpu["uuid"]: row for gpu, row in zip(gpus, settings.values(), strict=True)}))
+    return 0
+
+
+def answer(gpus: list[dict[str, Any]], arguments: list[str]) -> int:
+    match arguments:
+        case ["-L"] | ["--list-gpus"]:
+            print(as_list(gpus))
+        case ["-q", "-x"] | ["-x", "-q"]:
+            print(as_xml(gpus))
+        case ["-i", index, option, value]:
+            return change(gpus, index, option, value)
+        case [query, "--format=csv,noheader,nounits"] if query.startswith("--query-gpu="):
+            fields = query.partition("=")[2].split(",")
+            print("\n".join(", ".join(row[field] for field in fields) for row in read_settings(gpus).values()))
+        case _:
+            raise ValueError(arguments)
+    return 0
+
+
 def main(arguments: list[str]) -> int:
-    render = {("-L",): as_list, ("--list-gpus",): as_list, ("-q", "-x"): as_xml}.get(tuple(sorted(arguments)))
-    if render is None:
-        print("This simulated nvidia-smi answers only -L and -q -x.", file=sys.stderr)
-        return EXIT_BAD_ARGUMENT
-    gpus = [gpu for gpu in json.loads(Path("/opt/railyard-lab/gpus.json").read_text()) if may_open(gpu)]
+    loaded = {"driver_version": Path("/sys/module/nvidia/version").read_text().strip()}
+    gpus = [gpu | loaded for gpu in json.loads(Path("/opt/railyard-lab/gpus.json").read_text()) if may_open(gpu)]
     if not gpus:
         print("No devices were found")
         return EXIT_NO_DEVICE
-    print(render(gpus))
-    return 0
+    try:
+        return answer(gpus, arguments)
+    except (ValueError, LookupError):
+        print("This simulated nvidia-smi answers only -L, -q -x and a few queries and settings.", file=sys.stderr)
+        return EXIT_BAD_ARGUMENT
 
 
 if __name__ == "__main__":

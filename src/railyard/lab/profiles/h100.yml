@@ -9,6 +9,8 @@ gpus:
   device_id: "2330"
   name: NVIDIA H100 80GB HBM3
   memory_mib: 81559
+  min_watts: 200
+  max_watts: 700
   driver_version: 580.178.04
 adapters:
   count: 8

@@ -1,0 +1,89 @@
+"""One host's record, and its part in the cluster."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..errors import Finding
+from ..records import RECORD_FORMAT, Node
+from ..slurm import nodes as node_lines
+from ..slurm import syntax, versions
+from . import gpu_stack, identity
+from .inputs import Host, Inputs
+
+
+def record(host: Host, address: str, switches: list[str], stored: Node | None) -> Node:
+    """A node that has no driver yet is known by name, and is not offered to Slurm."""
+    gpus, settings = _gpus(host), host.settings
+    reserved = (settings["slurm_reserved_cores"], settings["slurm_reserved_memory_mib"])
+    definition, gres = {}, []
+    if gpu_stack.awaits_driver(host) and not gpus:
+        if stored:
+            definition, gres = stored["definition"], stored["gres"]
+    elif host.runs_jobs:
+        definition = node_lines.definition(host.machine, gpus, *reserved, settings["slurm_node"])
+        gres = node_lines.gres_lines(host.machine, gpus, definition)
+    return Node(
+        format=RECORD_FORMAT,
+        name=identity.node_name(host),
+        inventory_name=host.inventory_name,
+        address=address,
+        groups=sorted(host.groups),
+        machine=host.machine,
+        definition=definition,
+        gres=gres,
+        switches=switches,
+        nvlink_domain=settings["nvidia_nvlink_domain"] if "gpu_nodes" in host.groups else None,
+    )
+
+
+def check_reservations(node: Node) -> list[Finding]:
+    memory = syntax.get(node["definition"], "RealMemory")
+    if node["definition"] and (node_lines.usable_cpus(node) < 1 or memory.startswith(("0", "-"))):
+        fix = "Lower slurm_reserved_cores or slurm_reserved_memory_mib."
+        return [Finding(node["inventory_name"], "Its reservations leave nothing for jobs", fix)]
+    return []
+
+
+def plan_host(host: Host, node: Node, inputs: Inputs) -> dict[str, Any]:
+    settings, status = host.settings, host.status
+    is_controller = host.inventory_name == inputs.controller
+    is_login = "slurm_login" in host.groups or (
+        "slurm_controller" in host.groups and not (is_controller and inputs.groups.get("slurm_login"))
+    )
+    # slurmd and slurmctld already give a host its configuration; sackd would fight them for it.
+    runs = {
+        "controller": is_controller,
+        "compute": bool(node["definition"]),
+        "login": is_login and not (is_controller or host.runs_jobs),
+    }
+    duties = [duty for duty, wanted in runs.items() if wanted]
+    schedmd = (
+        status["slurm_is_schedmd"]
+        if status["slurm_version"]
+        else (settings["slurm_repository"] or {}).get("names") == "schedmd"
+    )
+    time_daemon = "chrony" if settings["base_time_servers"] else status["time_daemon"] or "chrony"
+    # Whoever may use sudo passes anyway. Another way of becoming root needs its user named.
+    operator = [host.remote_user] if host.remote_user and not status["sudo_user"] else []
+    name = node["name"]
+    return {
+        "name": name,
+        "hostname": status["hostname"] if status["hostname"].partition(".")[0] == name else name,
+        "duties": duties,
+        "script_kinds": [
+            *["login"] * is_login,
+            *["compute", "prolog", "epilog"] * host.runs_jobs,
+            *["controller_prolog", "controller_epilog"] * is_controller,
+        ],
+        "slurm_packages": versions.packages(duties, schedmd, host.machine["os"]),
+        "gpu_devices": [f"/dev/nvidia{gpu.minor}" for gpu in _gpus(host)],
+        "restrict_ssh": settings["slurm_restrict_ssh"] and not (is_login or is_controller),
+        "ssh_admins": sorted({"root", *operator, *settings["slurm_ssh_admins"]}),
+        "database_cache_mib": min(4096, 2 ** (host.machine["memory_mib"] // 8).bit_length() // 2),
+        "time_daemon": time_daemon if settings["base_time_enabled"] else None,
+    }
+
+
+def _gpus(host: Host) -> list[node_lines.NodeGpu]:
+    return node_lines.node_gpus(host.machine, host.settings["nvidia_gpu_models"]) if "gpu_nodes" in host.groups else []

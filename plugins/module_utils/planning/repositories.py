@@ -1,0 +1,79 @@
+"""The apt repositories that a host needs, as arguments for railyard.gpu.ensure."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..errors import Finding, Refusal
+from ..versions import tables
+from ..versions.choice import Cuda, Driver, Situation
+from .inputs import Host
+
+KEYS = "/etc/apt/keyrings"
+KEYRING_PACKAGE = "cuda-keyring_1.1-1_all.deb"
+
+
+class Repositories:
+    """`commands` fetch the keys, and must have run before the `files` that name them are written."""
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.commands: list[dict[str, Any]] = []
+        self.files: list[dict[str, str]] = []
+        self.warnings: list[Finding] = []
+
+    def add_cuda(self, driver_origin: str) -> None:
+        settings, system = self.host.settings, tables.system_of(self.host.machine)
+        url = f"{settings['nvidia_repository_url'].rstrip('/')}/{system.repository_name}/{self._architectures()[0]}"
+        if url not in self.host.stack["apt_urls"]:
+            # Only the key is taken from NVIDIA's package: its source list would bypass a mirror.
+            package, unpacked = f"{KEYS}/railyard-{KEYRING_PACKAGE}", f"{KEYS}/railyard-cuda"
+            key = f"{unpacked}/usr/share/keyrings/cuda-archive-keyring.gpg"
+            self.download(f"{url}/{KEYRING_PACKAGE}", package, "nvidia_keyring_sha256")
+            self.commands.append({"run": ["dpkg-deb", "--extract", package, unpacked], "unless": ["test", "-s", key]})
+            self.add_source("cuda", url, "/", key)
+        # The driver and its companions must come from one origin, and both origins have some of the same names.
+        if driver_origin != "existing":
+            pin = f"Package: *\nPin: release l=NVIDIA CUDA\nPin-Priority: {600 if driver_origin == 'nvidia' else 400}\n"
+            self.files.append({"path": "/etc/apt/preferences.d/railyard-cuda", "content": pin})
+
+    def add_doca(self) -> None:
+        settings, machine = self.host.settings, self.host.machine
+        if not settings["rdma_doca_version"]:
+            raise Refusal("rdma_stack is doca, but names no release. Set rdma_doca_version.")
+        base, key = settings["rdma_doca_url"].rstrip("/"), f"{KEYS}/railyard-doca.asc"
+        url = (
+            f"{base}/{settings['rdma_doca_version']}/{machine['os']}{machine['os_version']}/{self._architectures()[1]}"
+        )
+        if url not in self.host.stack["apt_urls"]:
+            self.download(f"{base}/GPG-KEY-Mellanox.pub", key, "rdma_doca_key_sha256")
+            self.add_source("doca", url, "./", key)
+
+    def download(self, url: str, path: str, checksum_variable: str) -> None:
+        sha256 = self.host.settings[checksum_variable]
+        if not sha256:
+            cause = f"{url} is fetched without a checksum"
+            self.warnings.append(Finding(self.host.inventory_name, cause, f"Set {checksum_variable}."))
+        # apt's own fetcher goes through apt's proxy and credentials. The rename keeps a cut-off file from counting.
+        fetch = '/usr/lib/apt/apt-helper download-file "$1" "$2.part" $3 && mv "$2.part" "$2"'
+        run = ["sh", "-c", fetch, "fetch", url, path, f"SHA256:{sha256.lower()}" if sha256 else ""]
+        self.commands.append({"run": run, "unless": ["test", "-s", path]})
+
+    def add_source(self, name: str, url: str, suite: str, key: str) -> None:
+        content = f"Types: deb\nURIs: {url}\nSuites: {suite}\nSigned-By: {key}\n"
+        self.files.append({"path": f"/etc/apt/sources.list.d/railyard-{name}.sources", "content": content})
+
+    def _architectures(self) -> tuple[str, str]:
+        architecture = self.host.machine["architecture"]
+        if architecture not in tables.ARCHITECTURES:
+            raise Refusal(f"NVIDIA has no packages for {architecture}. Use amd64 or arm64.")
+        return tables.ARCHITECTURES[architecture]
+
+
+def components(situation: Situation, driver: Driver, cuda: Cuda, installs_nccl: bool) -> list[str]:
+    """Those of the system's own archive."""
+    if situation.os != "debian":
+        return ["restricted", "multiverse"] if driver.origin == "distribution" else []
+    if driver.origin == "distribution" or (cuda.origin == "distribution" and cuda.toolkit):
+        return ["contrib", "non-free", "non-free-firmware"]
+    return ["contrib"] if driver.origin == "nvidia" or (cuda.origin == "distribution" and installs_nccl) else []

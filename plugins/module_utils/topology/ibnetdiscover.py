@@ -1,0 +1,68 @@
+"""Reads the default output of ibnetdiscover."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from ..errors import Refusal
+
+_NODE = re.compile(r'(Switch|Ca|Rt)\s+\d+\s+"([SHR]-[0-9a-f]{16})"(?:\s+#\s+"(.*)")?')
+_LINK = re.compile(r'\[\d+\]\S*\s+"([SHR]-[0-9a-f]{16})"\[\d+\]')
+# "gpu01 mlx5_0" or "gpu01 HCA-1". A card's factory description has more words.
+_HOST_AND_CARD = re.compile(r"([A-Za-z0-9][\w.-]*) +[\w-]+")
+PLACEHOLDER_NAMES = ("localhost", "ubuntu", "debian")
+
+
+class Fabric(NamedTuple):
+    """Ids are GUIDs of 16 hex digits."""
+
+    switch_links: dict[str, set[str]]
+    adapter_switches: dict[str, set[str]]
+    adapter_hosts: dict[str, str]
+    # Devices that a link leads to but that have no record, as in a cut-off file.
+    undescribed: set[str]
+
+    def leaves_by_host(self) -> dict[str, set[str]]:
+        leaves: dict[str, set[str]] = defaultdict(set)
+        for adapter, host in self.adapter_hosts.items():
+            leaves[host] |= self.adapter_switches[adapter]
+        return dict(leaves)
+
+
+def parse(text: str) -> Fabric:
+    """SHARP's aggregation nodes are left out: they are part of a switch, and would make every spine a leaf."""
+    descriptions: dict[str, str] = {}
+    links: dict[str, set[str]] = defaultdict(set)
+    current = None
+    for line in text.splitlines():
+        if node := _NODE.match(line.strip()):
+            current = node[2]
+            descriptions[current] = node[3] or ""
+        elif current and (link := _LINK.match(line.strip())):
+            links[current].add(link[1])
+            links[link[1]].add(current)
+
+    def switches_of(node: str) -> set[str]:
+        return {peer[2:] for peer in links.get(node, ()) if peer.startswith("S-")}
+
+    adapters = {
+        node: text
+        for node, text in descriptions.items()
+        if node.startswith("H-") and "Aggregation Node" not in text and switches_of(node)
+    }
+    if not adapters:
+        raise Refusal("it shows no adapter that is linked to a switch. Give the output of ibnetdiscover without -p")
+    return Fabric(
+        switch_links={node[2:]: switches_of(node) for node in links if node.startswith("S-")},
+        adapter_switches={node[2:]: switches_of(node) for node in adapters},
+        adapter_hosts={node[2:]: host for node, text in adapters.items() if (host := _host_name(text))},
+        undescribed={node for node in links if node not in descriptions},
+    )
+
+
+def _host_name(description: str) -> str | None:
+    found = _HOST_AND_CARD.fullmatch(description.strip())
+    name = found[1].partition(".")[0].lower() if found else None
+    return None if name in PLACEHOLDER_NAMES else name

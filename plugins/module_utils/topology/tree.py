@@ -1,0 +1,120 @@
+"""From who is cabled to which switch, to each host's path through a tree that Slurm can use."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+Switches = frozenset[str]
+
+
+class Placement(NamedTuple):
+    """`paths` lead from a host's leaf upwards. `oddities` says how a host is cabled unlike its peers."""
+
+    paths: dict[str, list[str]]
+    oddities: dict[str, str]
+
+
+def place(leaves_by_host: Mapping[str, set[str]], switch_links: Mapping[str, set[str]]) -> Placement:
+    """The leaves that hosts share count as one switch. In a rail-optimised fabric, that is one leaf of each rail."""
+    cabling = {host: frozenset(leaves) for host, leaves in leaves_by_host.items() if leaves}
+    counts = Counter(cabling.values())
+    group_of_leaf: dict[str, Switches] = {}
+    for leaves in sorted(counts, key=lambda leaves: (-counts[leaves], -len(leaves), sorted(leaves))):
+        if group_of_leaf.keys().isdisjoint(leaves):
+            group_of_leaf.update(dict.fromkeys(leaves, leaves))
+    groups = set(group_of_leaf.values())
+    above = _ancestors(groups, {leaf for leaves in counts for leaf in leaves}, switch_links)
+    paths, oddities = {}, {}
+    for host, leaves in cabling.items():
+        overlaps = Counter(group_of_leaf[leaf] for leaf in sorted(leaves) if leaf in group_of_leaf)
+        group = overlaps.most_common(1)[0][0]
+        paths[host] = [_name(level, switches) for level, switches in enumerate([group, *above[group]])]
+        if leaves != group:
+            parts = [("no link to", group - leaves), ("a link to", leaves - group)]
+            oddities[host] = " and ".join(f"{words} switch {', '.join(sorted(ids))}" for words, ids in parts if ids)
+    return Placement(paths, oddities)
+
+
+def slurm_name(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.-]", "_", text)
+
+
+def _name(level: int, switches: Switches) -> str:
+    # From the lowest id, so that the name does not depend on which hosts were asked about.
+    return f"{'leaf' if level == 0 else f'level{level}'}-{slurm_name(min(switches))}"
+
+
+def _ancestors(
+    groups: set[Switches], leaves: set[str], links: Mapping[str, set[str]]
+) -> dict[Switches, list[Switches]]:
+    """Climbs a level at a time. Groups whose uplinks meet get the same parent."""
+    above: dict[Switches, list[Switches]] = {group: [] for group in groups}
+    tops = {group: group for group in groups}
+    seen = set(leaves)
+    while len(set(tops.values())) > 1:
+        uplinks = {
+            top: frozenset(peer for switch in top for peer in links.get(switch, ())) - seen
+            for top in set(tops.values())
+        }
+        parent_of = _merge_overlapping([switches for switches in uplinks.values() if switches])
+        tops = {group: parent_of[min(uplinks[top])] for group, top in tops.items() if uplinks[top]}
+        for group, parent in tops.items():
+            above[group].append(parent)
+        seen.update(parent_of)
+    return above
+
+
+def _merge_overlapping(sets: list[Switches]) -> dict[str, Switches]:
+    merged: dict[str, Switches] = {}
+    for switches in sets:
+        union = switches.union(*{merged[switch] for switch in switches if switch in merged})
+        merged.update(dict.fromkeys(union, union))
+    return merged
+
+
+def tree_lines(paths: Mapping[str, list[str]]) -> list[str]:
+    """topology.conf for topology/tree. One root joins everything, or a job could not span the parts."""
+    nodes = defaultdict(list)
+    parents: dict[str, str] = {}
+    for node, path in sorted(paths.items()):
+        path = path or ["unplaced"]
+        nodes[path[0]].append(node)
+        for child, parent in pairwise(path):
+            # Records of different ages may disagree. The first wins, and no switch becomes its own ancestor.
+            if child in parents or child in _lineage(parent, parents):
+                break
+            parents[child] = parent
+    children = defaultdict(list)
+    for switch in sorted({*nodes, *parents, *parents.values()}):
+        children[parents.get(switch)].append(switch)
+    tops = children.pop(None, [])
+    lines = []
+    for switch, members in sorted(nodes.items()):
+        # Slurm gives a switch either nodes or switches.
+        leaf = f"{switch}-nodes" if switch in children else switch
+        lines.append(f"SwitchName={leaf} Nodes={','.join(members)}")
+        if leaf != switch:
+            children[switch].append(leaf)
+    lines += [f"SwitchName={switch} Switches={','.join(children[switch])}" for switch in sorted(filter(None, children))]
+    return lines + [f"SwitchName=railyard-root Switches={','.join(tops)}"] * (len(tops) > 1)
+
+
+def block_lines(blocks: Mapping[str, str | None]) -> list[str]:
+    """topology.conf for topology/block, from each node's NVLink domain."""
+    members = defaultdict(list)
+    for node, block in sorted(blocks.items()):
+        members[block or "unplaced"].append(node)
+    lines = [f"BlockName={block} Nodes={','.join(nodes)}" for block, nodes in sorted(members.items())]
+    # Slurm ignores a block that is smaller than the base size.
+    return [*lines, f"BlockSizes={min(map(len, members.values()))}"]
+
+
+def _lineage(switch: str, parents: Mapping[str, str]) -> list[str]:
+    lineage = [switch]
+    while lineage[-1] in parents:
+        lineage.append(parents[lineage[-1]])
+    return lineage

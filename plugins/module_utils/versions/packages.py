@@ -1,0 +1,70 @@
+"""The exact package names of a choice."""
+
+from __future__ import annotations
+
+from .choice import Cuda, Driver, Situation, dotted
+
+INBOX_RDMA = ["rdma-core", "ibverbs-providers", "ibverbs-utils", "infiniband-diags", "perftest"]
+
+
+def driver_packages(situation: Situation, driver: Driver, kernels: list[str]) -> list[str]:
+    """The first carries the driver's version."""
+    number, is_open = driver.branch, driver.modules == "open"
+    headers = [f"linux-headers-{kernel}" for kernel in kernels]
+    if situation.os == "debian" and driver.origin == "distribution":
+        modules = "nvidia-open-kernel-dkms" if is_open else "nvidia-kernel-dkms"
+        return [modules, "nvidia-smi", "libcuda1", "nvidia-persistenced", *headers]
+    if situation.os == "debian":
+        return ["nvidia-kernel-open-dkms" if is_open else "nvidia-kernel-dkms", "nvidia-driver-cuda", *headers]
+    if driver.origin == "distribution":
+        flavour = f"{number}-server{'-open' * is_open}"
+        if situation.needs_signed:
+            signed = [f"linux-modules-nvidia-{flavour}-{kernel}" for kernel in kernels]
+            return [f"nvidia-utils-{number}-server", f"nvidia-headless-no-dkms-{flavour}", *signed]
+        return [f"nvidia-utils-{number}-server", f"nvidia-headless-{flavour}", *headers]
+    # NVIDIA dropped the branch from the driver's names at 590.
+    return [("nvidia-open" if is_open else "cuda-drivers") + (f"-{number}" if number < 590 else ""), *headers]
+
+
+def pinning_packages(driver: Driver) -> list[str]:
+    return [f"nvidia-driver-pinning-{driver.branch}"] if driver.origin == "nvidia" else []
+
+
+def companion_packages(situation: Situation, driver: Driver, architecture: str) -> list[str]:
+    """Those that must have the driver's exact version."""
+    names = ["nvidia-fabricmanager", "libnvidia-nscq"] if situation.has_nvswitch or situation.has_nvlink5 else []
+    names += ["libnvsdm"] * (situation.has_nvlink5 and architecture == "x86_64")
+    names += ["nvidia-imex"] * any(gpu.imex for gpu in situation.gpus)
+    # NVIDIA dropped the branch from these names at 580; Ubuntu keeps it.
+    suffix = f"-{driver.branch}" if driver.origin == "distribution" or driver.branch < 580 else ""
+    return [name + suffix for name in names]
+
+
+def dcgm_packages(driver: Driver) -> list[str]:
+    """By the CUDA release of the driver, not of the toolkit."""
+    cuda = f"cuda{13 if driver.branch >= 580 else 12}"
+    return [f"datacenter-gpu-manager-4-{part}" for part in (cuda, "proprietary", f"proprietary-{cuda}")]
+
+
+def toolkit_packages(cuda: Cuda) -> list[str]:
+    if cuda.toolkit is None:
+        return []
+    if cuda.origin == "nvidia":
+        return [f"cuda-toolkit-{cuda.toolkit[0]}-{cuda.toolkit[1]}"]
+    return ["nvidia-cuda-toolkit"]
+
+
+def toolkit_home(cuda: Cuda) -> str | None:
+    """None where nvcc is in /usr/bin already."""
+    return f"/usr/local/cuda-{dotted(cuda.toolkit)}" if cuda.toolkit and cuda.origin == "nvidia" else None
+
+
+def nccl_packages(situation: Situation, driver: Driver, cuda: Cuda, version: str | None) -> list[str]:
+    names = ["libnccl2", "libnccl-dev"] if cuda.toolkit else ["libnccl2"]
+    if cuda.origin == "nvidia":
+        # Left to itself, apt would take a CUDA 13 build for a driver that cannot run it.
+        major = cuda.toolkit[0] if cuda.toolkit else 13 if driver.branch >= 580 else 12
+        return [f"{name}={f'{version}-' if version else ''}*+cuda{major}.*" for name in names]
+    if cuda.origin == "distribution" and situation.system.archive_has_nccl:
+        return [f"{name}={version}-*" if version else name for name in names]
+    return []

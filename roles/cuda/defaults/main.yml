@@ -1,0 +1,3 @@
+---
+cuda_version: auto
+cuda_origin: auto

@@ -1,0 +1,55 @@
+---
+- name: Keep jobs away
+  railyard.gpu.slurm_idle:
+    name: "{{ preflight_host.name }}"
+
+# A pin has no effect on the apt run that installs it.
+- name: Choose the driver's branch, and shut nouveau out
+  railyard.gpu.ensure:
+    packages: "{{ nvidia_stack.pinning_packages }}"
+    files:
+      - "{{ nvidia_modprobe_file }}"
+      - path: /etc/railyard/nvidia-driver.json
+        content: "{{ nvidia_stack.driver | combine({'installing': true}) | to_nice_json }}\n"
+  notify: changed
+
+- name: Build the driver
+  block:
+    - name: Install the driver's packages
+      railyard.gpu.ensure:
+        packages: "{{ nvidia_stack.driver_packages }}"
+        commands: ["{{ nvidia_initramfs_command }}"]
+      notify: changed
+  rescue:
+    - name: Say why that failed
+      railyard.gpu.nvidia_driver:
+        branch: "{{ nvidia_stack.driver.branch }}"
+        kernels: "{{ nvidia_stack.kernels }}"
+        install_error: "{{ ansible_failed_result.msg }}"
+
+- name: Start the driver
+  when: not ansible_check_mode
+  block:
+    - name: Load the driver
+      railyard.gpu.nvidia_driver:
+        branch: "{{ nvidia_stack.driver.branch }}"
+        kernels: "{{ nvidia_stack.kernels }}"
+      register: nvidia_loaded
+
+    - name: Reboot if it needs that
+      ansible.builtin.include_role:
+        name: railyard.gpu.reboot
+      when: nvidia_loaded.version is none
+
+    - name: Ask the driver
+      railyard.gpu.nvidia_driver:
+        branch: "{{ nvidia_stack.driver.branch }}"
+        kernels: "{{ nvidia_stack.kernels }}"
+        rebooted: true
+      register: nvidia_loaded
+
+    - name: Note that it is installed
+      railyard.gpu.ensure:
+        files:
+          - path: /etc/railyard/nvidia-driver.json
+            content: "{{ nvidia_stack.driver | combine({'installing': false}) | to_nice_json }}\n"

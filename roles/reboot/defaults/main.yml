@@ -1,0 +1,3 @@
+---
+reboot_allowed: true
+reboot_timeout: 1800

@@ -1,0 +1,4 @@
+---
+argument_specs:
+  main:
+    short_description: The apt repositories and components that the plan needs.

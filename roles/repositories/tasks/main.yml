@@ -1,0 +1,13 @@
+---
+- name: Fetch the repositories' keys
+  railyard.gpu.ensure:
+    commands: "{{ preflight_host.repositories.commands }}"
+  when: preflight_host.repositories.commands | length > 0
+  notify: changed
+
+- name: Keep the repositories
+  railyard.gpu.ensure:
+    components: "{{ preflight_host.repositories.components }}"
+    files: "{{ preflight_host.repositories.files }}"
+  when: (preflight_host.repositories.components + preflight_host.repositories.files) | length > 0
+  notify: changed
