@@ -1,7 +1,7 @@
 PYTHON ?= python3
 LAB_PACKAGES := podman runc mmdebstrap debian-archive-keyring apt-cacher-ng iproute2 openssh-client gnupg
-SCENARIOS := training_cluster single_host first_run gpu_stack
-SLOW_SCENARIOS := newest_slurm driver_build
+SCENARIOS := training_cluster single_host first_run gpu_stack training_job
+SLOW_SCENARIOS := newest_slurm driver_build virtual_machines
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: env lab-packages demo test test-full lint unit scenarios docs lock
@@ -27,6 +27,7 @@ demo: env lab-packages
 test: lint unit scenarios
 
 test-full: SCENARIOS += $(SLOW_SCENARIOS)
+test-full: LAB_PACKAGES += qemu-system-x86 e2fsprogs
 test-full: test
 
 lint: env

@@ -15,6 +15,7 @@ build_ignore:
   - src
   - tests
   - tools
+  - conftest.py
   - Makefile
   - pyproject.toml
   - requirements.lock

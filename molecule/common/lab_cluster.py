@@ -37,6 +37,8 @@ class Run:
         # Ansible folds long lines.
         self.text = " ".join(self.raw.split()).replace("''", "'")
         self.summary = self.text.rpartition(": Summary]")[2]
+        tasks = re.split(r"^TASK \[", self.raw, flags=re.MULTILINE)[1:]
+        self.changed_tasks = [task.partition("]")[0] for task in tasks if "\nchanged: " in task]
         self.changed = {host: int(count) for host, count in re.findall(r"(\S+) : ok=\d+ changed=(\d+)", self.text)}
 
 

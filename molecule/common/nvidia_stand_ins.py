@@ -1,6 +1,8 @@
 """Stand-ins for NVIDIA's, DOCA's and Ubuntu's packages: their names, their dependencies and what they refuse."""
 
-from apt_repository import Package, unit, write_tree
+from mirror import unit
+
+from railyard.lab.stand_ins.apt import Package, write_tree
 
 KERNEL = "6.8.0-50-generic"
 NEEDS_DRIVER = "[ -e /sys/module/nvidia ] || { echo 'no driver' >&2; exit 1; }"
@@ -14,7 +16,7 @@ NO_DRIVER_SMI = {"/usr/bin/nvidia-smi": '#!/bin/sh\necho "NVIDIA-SMI couldn\'t c
 
 
 def daemon(name, check=NEEDS_DRIVER):
-    return {f"/usr/bin/{name}": f"#!/bin/sh\n{check}\n", **unit(name, f"/usr/bin/{name}", "oneshot")}
+    return {f"/usr/bin/{name}": f"#!/bin/sh\n{check}\n", **unit(name, f"/usr/bin/{name}")}
 
 
 def builds(version, *modules):
@@ -31,7 +33,7 @@ def companions(version, suffix=""):
         Package(
             f"nvidia-fabricmanager{suffix}",
             full,
-            files=manager | unit("nvidia-fabricmanager", "/usr/bin/nv-fabricmanager", "oneshot"),
+            files=manager | unit("nvidia-fabricmanager", "/usr/bin/nv-fabricmanager"),
         ),
         Package(f"libnvidia-nscq{suffix}", full),
         Package(f"libnvsdm{suffix}", full),

@@ -3,7 +3,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.errors import Refusal
-from ..module_utils.planning import scripts, spelling, values
+from ..module_utils.planning import scripts, spelling, storage, values
 from ..module_utils.summary import IDLE_RESULTS
 from ..plugin_utils.probe import ProbeAction
 from ..plugin_utils.variables import CLUSTER_WIDE, Reader, plain, specs
@@ -11,7 +11,15 @@ from ..plugin_utils.variables import CLUSTER_WIDE, Reader, plain, specs
 # Set by Railyard's own tasks.
 OWN_RESULTS = (
     *("preflight_discovered", "preflight_plan", "preflight_changed", "preflight_controller", "preflight_host"),
-    *("slurm_configured", "slurm_accounted", "munge_stored", "nvidia_loaded", "topology_fabric", *IDLE_RESULTS),
+    *(
+        "slurm_configured",
+        "slurm_accounted",
+        "munge_stored",
+        "nvidia_loaded",
+        "topology_fabric",
+        "container_toolkit_fetched",
+    ),
+    *("pyxis_enabled", "pyxis_built", "pyxis_builders", "pyxis_stored", *IDLE_RESULTS),
 )
 
 
@@ -32,17 +40,29 @@ class ActionModule(ProbeAction):
         for kind in (*scripts.ONCE_KINDS, "prolog", "epilog"):
             notices += scripts.deadlock_warnings(kind, reader.scripts(kind))
         topology_file = reader.text_file("nccl_topology_file", settings["nccl_topology_file"])
+        files = {
+            part: reader.package_files(f"{part}_package_files", settings[f"{part}_package_files"])
+            for part in ("enroot", "pyxis")
+        }
+        exports = reader.value("nfs_exports") if variables["groups"].get("nfs_server") else []
         problems += reader.problems + values.check_host_values(settings)
         result = {
             "settings": settings,
             "topology_file": topology_file,
+            "package_files": files,
             "again": "preflight_discovered" in variables,
             "problems": [list(problem) for problem in problems],
             "notices": [list(notice) for notice in notices],
             "connection_address": self._play_context.remote_addr,
             "remote_user": self._get_remote_user(),
         }
+        arguments = {
+            "sysfs": self._task.args.get("sysfs", settings["preflight_sysfs"]),
+            "mount_points": storage.paths_to_examine(settings, exports),
+            "scratch_devices": settings["scratch_devices"],
+            "cores": storage.has_weka(settings),
+        }
         try:
-            return result | self.probe({"sysfs": self._task.args.get("sysfs", settings["preflight_sysfs"])}, variables)
+            return result | self.probe(arguments, variables)
         except Refusal as error:
             return result | {"silent": str(error)}

@@ -11,6 +11,7 @@ options:
   cluster: {description: The result of M(railyard.gpu.slurm_nodes)., type: dict, required: true}
   job: {description: The result of M(railyard.gpu.slurm_test_job)., type: dict, required: true}
   pending: {description: Changes that wait for jobs to end., type: list, elements: str, required: true}
+  undone: {description: The result of the filter C(left_undone)., type: list, elements: str}
 """
 
 RETURN = r"""

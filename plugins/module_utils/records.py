@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from .storage.mounts import Mounted
+
 RECORD_FORMAT = 1
 COMPUTE_GROUPS = ("gpu_nodes", "cpu_nodes")
 REQUIRED_GROUPS = ("slurm_controller", "gpu_nodes")
@@ -68,7 +70,8 @@ class Status(TypedDict):
     boot_id: str
     clock: float
     free_mib: dict[str, int]
-    addresses: list[str]
+    # Each address with its interface.
+    addresses: dict[str, str]
     default_address: str | None
     user_ids: dict[str, list[int]]
     group_ids: dict[str, int]
@@ -98,13 +101,32 @@ class StackStatus(TypedDict):
     driver_modules: str | None
     counters_restricted: bool
     fabric_incomplete: bool
-    # The versions of NVIDIA's and the RDMA stack's packages.
+    # The versions of the packages that the plan asks about.
     packages: dict[str, str]
     ofed_loaded: bool
     newest_kernel: str | None
     apt_urls: list[str]
     active_adapters: list[str]
     lldp_switches: dict[str, str]
+    cached_files: list[str]
+
+
+class MountPoint(TypedDict):
+    mounted: Mounted | None
+    answers: bool
+    is_link: bool
+    has_files: bool
+
+
+class StorageStatus(TypedDict):
+    points: dict[str, MountPoint]
+    in_use: bool
+    has_weka: bool
+    own_units: list[str]
+    scratch_problems: list[str]
+    scratch_exists: bool
+    # The CPUs of each core, with the cores in Slurm's order. Read only for hosts that mount Weka.
+    cores: list[list[int]]
 
 
 class Node(TypedDict):

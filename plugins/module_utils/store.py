@@ -48,20 +48,27 @@ class Store:
         return cast(Cluster, read_record(self._cluster, Cluster)) if self._cluster.exists() else None
 
     def save_cluster(self, cluster: Cluster) -> None:
-        _write(self._cluster, _as_json(cluster))
+        write_atomically(self._cluster, _as_json(cluster))
 
     def nodes(self) -> dict[str, Node]:
         nodes = (cast(Node, read_record(path, Node)) for path in sorted(self.directory.glob("nodes/*.json")))
         return {node["name"]: node for node in nodes}
 
     def save_node(self, node: Node) -> None:
-        _write(self.directory / f"nodes/{node['name']}.json", _as_json(node))
+        write_atomically(self.directory / f"nodes/{node['name']}.json", _as_json(node))
+
+    def build(self, name: str) -> bytes | None:
+        path = self.directory / "builds" / name
+        return path.read_bytes() if path.exists() else None
+
+    def save_build(self, name: str, data: bytes) -> None:
+        write_atomically(self.directory / "builds" / name, data)
 
     def munge_key(self) -> bytes | None:
         return self._munge_key.read_bytes() if self._munge_key.exists() else None
 
     def save_munge_key(self, key: bytes) -> None:
-        _write(self._munge_key, key)
+        write_atomically(self._munge_key, key)
 
 
 def _as_json(value: object) -> bytes:
@@ -80,10 +87,12 @@ def read_record(path: Path, shape: type) -> dict[str, Any]:
     return record
 
 
-def _write(path: Path, data: bytes) -> None:
-    path.parent.mkdir(mode=0o700, exist_ok=True)
+def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """A directory that it creates is as open as the file."""
+    path.parent.mkdir(mode=mode | (mode & 0o444) >> 2, parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
         file.write(data)
+        os.fchmod(file.fileno(), mode)
         file.flush()
         os.fsync(file.fileno())
     os.replace(file.name, path)

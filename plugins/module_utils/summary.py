@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .errors import some_of
+from .errors import Finding, describe, some_of
 
-IDLE_RESULTS = ("rdma_installed", "nvidia_configured", "topology_addressed")
+NO_CONTAINERS_FIX = "Name a mirror or package files (docs/containers.md), or set enroot_enabled: false."
+IDLE_RESULTS = (
+    "rdma_installed",
+    "nvidia_configured",
+    "topology_addressed",
+    "lustre_installed",
+    "weka_installed",
+    "storage_mounted",
+    "storage_unmounted",
+    "scratch_mounted",
+    "docker_installed",
+)
 
 
 def preflight_lines(plan: dict[str, Any]) -> list[str]:
@@ -25,18 +36,31 @@ def _stack_lines(hosts: list[str], rows: list[list[str]]) -> list[str]:
     return [f"GPU stack of {some_of(hosts)}", *table]
 
 
-def pending_on_hosts(variables_by_host: Mapping[str, Mapping[str, Any]], hosts: list[str]) -> list[str]:
-    """From the results that the roles register for steps which need an idle node."""
+def left_undone(variables_by_host: Mapping[str, Mapping[str, Any]], hosts: list[str]) -> list[str]:
+    """From the results that the roles register for steps which need an idle node, or may be given up."""
     waiting: dict[str, list[str]] = {}
+    given_up = []
     for host in hosts:
         variables = variables_by_host[host]
         if changes := [change for name in IDLE_RESULTS for change in variables.get(name, {}).get("pending", [])]:
             waiting.setdefault(some_of(changes, 4), []).append(host)
-    return [f"{some_of(names)}, until no job runs there: {changes}" for changes, names in waiting.items()]
+        if reason := variables.get("container_toolkit_fetched", {}).get("gave_up"):
+            given_up.append(Finding(host, f"Containers are not set up, because {reason}", NO_CONTAINERS_FIX))
+    pending = [_pending(f"{some_of(names)}, until no job runs there: {changes}") for changes, names in waiting.items()]
+    return pending + [f"Warning: {line}" for line in describe(given_up)]
+
+
+def _pending(change: str) -> str:
+    return f"Pending: {change}. Run site.yml again then."
 
 
 def site_lines(
-    plan: dict[str, Any], failed: list[str], cluster: dict[str, Any], job: dict[str, Any], pending: list[str]
+    plan: dict[str, Any],
+    failed: list[str],
+    cluster: dict[str, Any],
+    job: dict[str, Any],
+    pending: list[str],
+    undone: Sequence[str] = (),
 ) -> list[str]:
     name = plan["slurm"]["cluster_name"]
     if cluster.get("running"):
@@ -55,5 +79,5 @@ def site_lines(
     for node, reason in cluster.get("out_of_service", {}).items():
         by_reason.setdefault(reason, []).append(node)
     lines += [f"Out of service: {some_of(nodes)}: {reason}" for reason, nodes in by_reason.items()]
-    lines += [f"Pending: {change}. Run site.yml again then." for change in pending]
+    lines += [*map(_pending, pending), *undone]
     return lines + [f"Warning: {line}" for line in plan["notices"]]

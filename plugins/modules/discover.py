@@ -13,6 +13,9 @@ options:
     description: Where sysfs is. The task takes it from C(preflight_sysfs).
     type: path
     default: /sys
+  mount_points: {description: Paths to look at. The task fills these in., type: list, elements: str, default: []}
+  scratch_devices: {description: Disks to look at. Likewise., type: list, elements: str, default: []}
+  cores: {description: Also list the CPUs of each core. Likewise., type: bool, default: false}
   reuse:
     description: Return the host's C(preflight_discovered) as it is, without a trip to the host.
     type: bool
@@ -29,6 +32,7 @@ RETURN = r"""
 machine: {description: The part that is kept as the node's record., returned: when it answers, type: dict}
 status: {description: "Clock, free space, addresses and local ids.", returned: when it answers, type: dict}
 stack: {description: The GPU and RDMA software that it has., returned: when it answers, type: dict}
+storage: {description: Its mount points and scratch disks., returned: when it answers, type: dict}
 silent: {description: Why the host gave no answer., returned: when it does not answer, type: str}
 """
 
@@ -39,15 +43,29 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.host import stack_survey, survey
 from ..module_utils.module import Changes, run_module
+from ..module_utils.storage.survey import read_storage
 
-ARGUMENTS = {"sysfs": {"type": "path", "default": "/sys"}, "reuse": {"type": "bool", "default": False}}
+ARGUMENTS = {
+    "sysfs": {"type": "path", "default": "/sys"},
+    "mount_points": {"type": "list", "elements": "str", "default": []},
+    "scratch_devices": {"type": "list", "elements": "str", "default": []},
+    "cores": {"type": "bool", "default": False},
+    "reuse": {"type": "bool", "default": False},
+}
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     sysfs = Path(module.params["sysfs"])
     machine, view, driver_error = survey.read_machine(sysfs)
     stack = stack_survey.read_stack(sysfs, machine, view)
-    return {"machine": machine, "driver_error": driver_error, "stack": stack, "status": survey.read_status()}
+    storage = read_storage(sysfs, *(module.params[name] for name in ("mount_points", "scratch_devices", "cores")))
+    return {
+        "machine": machine,
+        "driver_error": driver_error,
+        "stack": stack,
+        "storage": storage,
+        "status": survey.read_status(),
+    }
 
 
 if __name__ == "__main__":

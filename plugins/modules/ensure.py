@@ -11,6 +11,24 @@ description:
 author: The Railyard maintainers
 extends_documentation_fragment: railyard.gpu.check_mode
 options:
+  downloads:
+    description: Files to fetch, before anything else, through apt's proxy settings.
+    type: list
+    elements: dict
+    default: []
+    suboptions:
+      url: {description: Its address., type: str, required: true}
+      path: {description: Where it is kept., type: str, required: true}
+      sha256: {description: Its checksum., type: str}
+  optional_downloads:
+    description: When one cannot be reached, stop and return C(gave_up) instead of failing.
+    type: bool
+    default: false
+  debs:
+    description: Package files on the host. Those of another architecture are passed over.
+    type: list
+    elements: str
+    default: []
   components:
     description: Components of the system's own archive to turn on, such as C(contrib).
     type: list
@@ -89,6 +107,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 changes: {description: One line for each change., returned: always, type: list, elements: str}
+gave_up: {description: Why a download was given up., returned: when one was, type: str}
 pending: {description: The changes that wait for jobs to end., returned: on a busy node, type: list, elements: str}
 """
 
@@ -100,9 +119,9 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import programs
 from ..module_utils.errors import Refusal
-from ..module_utils.host import apt_sources, files, packages, services
+from ..module_utils.host import apt_sources, downloads, files, packages, services
 from ..module_utils.module import Changes, run_module
-from ..module_utils.slurm import idle
+from ..module_utils.slurm import commands, idle
 
 WORDS = {"type": "list", "elements": "str"}
 FLAG = {"type": "bool", "default": False}
@@ -134,7 +153,15 @@ SERVICE = {
     "ready": WORDS,
     "optional": FLAG,
 }
+DOWNLOAD = {
+    "url": {"type": "str", "required": True},
+    "path": {"type": "str", "required": True},
+    "sha256": {"type": "str"},
+}
 ARGUMENTS = {
+    "downloads": {**ENTRIES, "options": DOWNLOAD},
+    "optional_downloads": FLAG,
+    "debs": {**WORDS, "default": []},
     "components": {**WORDS, "default": []},
     "packages": {**WORDS, "default": []},
     "holds": {**WORDS, "default": []},
@@ -147,20 +174,34 @@ ARGUMENTS = {
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
-    if node := module.params["only_when_idle"]:
-        foreseen, check_mode = Changes(), module.check_mode
-        module.check_mode = True
-        converge(module, foreseen)
-        module.check_mode = check_mode
-        if not foreseen.done:
-            return {}
-        if not idle.this_node_is_free(node, check_mode):
-            return {"pending": foreseen.done}
-    return converge(module, changes)
+    if not module.params["only_when_idle"]:
+        return converge(module, changes)
+    foreseen, check_mode = Changes(), module.check_mode
+    module.check_mode = True
+    converge(module, foreseen)
+    module.check_mode = check_mode
+    if not foreseen.done:
+        return {}
+    busy, drained = idle.take_this_node(module.params["only_when_idle"], check_mode)
+    if busy:
+        return {"pending": foreseen.done}
+    try:
+        return converge(module, changes)
+    except Refusal:
+        # A node that is half changed stays out. One that is as it was goes back to work.
+        commands.resume([] if changes.done else drained)
+        raise
 
 
 def converge(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     params = module.params
+    try:
+        for entry in params["downloads"]:
+            downloads.ensure_download(entry["url"], Path(entry["path"]), entry["sha256"], changes, module.check_mode)
+    except downloads.Unreachable as error:
+        if params["optional_downloads"]:
+            return {"gave_up": str(error)}
+        raise
     for path in apt_sources.system_sources() if params["components"] else []:
         files.edit_text(module, path, partial(apt_sources.with_components, components=params["components"]), changes)
     missing = packages.missing(params["packages"])
@@ -173,6 +214,8 @@ def converge(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         changes.note(f"install {', '.join(exact)}")
         if not module.check_mode:
             packages.install_exactly(exact)
+    if params["debs"]:
+        downloads.ensure_debs(params["debs"], changes, module.check_mode)
     if loose := sorted({package.name for package in packages.installed(params["holds"]) if not package.held}):
         changes.note(f"hold {', '.join(loose)}")
         if not module.check_mode:

@@ -33,6 +33,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils import programs
 from ..module_utils.host.accounts import Databases, account_commands
 from ..module_utils.host.authorized_keys import ensure_keys
+from ..module_utils.host.homes import ensure_home
 from ..module_utils.module import Changes, run_module
 
 ARGUMENTS = {
@@ -51,6 +52,8 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         if module.check_mode and user["name"] not in now.passwd:
             continue
         try:
+            if user["ssh_keys"] or user["name"] not in now.passwd:
+                ensure_home(user["name"], changes, module.check_mode)
             ensure_keys(user["name"], user["ssh_keys"], changes, module.check_mode)
         except (OSError, RuntimeError) as error:
             # One user's full or rearranged home must not stop the run on every host.

@@ -38,7 +38,7 @@ from ..module_utils.module import Changes, run_module
 from ..module_utils.records import Node
 from ..module_utils.slurm import commands, config, idle, install, safety
 from ..module_utils.slurm.nodes import is_reshaped
-from ..module_utils.store import Store
+from ..module_utils.store import Store, write_atomically
 
 ARGUMENTS = {
     "nodes": {"type": "list", "elements": "dict", "required": True},
@@ -83,6 +83,9 @@ def configure(module: AnsibleModule, nodes: dict[str, Node], changes: Changes) -
             raise Refusal(f"The configuration stays as it is: {'; '.join(threats)}. Let them end, or undo that change.")
         restart = restart or bool(safety.changed_restart_keys(before, after))
     if not module.check_mode:
+        # slurmctld reads what plugstack.conf includes, and stalls on a file that is missing.
+        if not config.HOST_PLUGSTACK.exists():
+            write_atomically(config.HOST_PLUGSTACK, b"", 0o644)
         install.put_in_force(changed, watched, restart)
     for name, text in changed.items():
         changes.note_text(str(install.DIRECTORY / name), installed.get(name, ""), text)

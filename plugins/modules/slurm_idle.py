@@ -32,7 +32,8 @@ ARGUMENTS = {"name": {"type": "str", "required": True}}
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
-    if not idle.this_node_is_free(module.params["name"], module.check_mode):
+    busy, _ = idle.take_this_node(module.params["name"], module.check_mode)
+    if busy:
         raise Refusal("It has jobs, or cannot ask Slurm whether it has. Run site.yml again when it is idle.")
     return {}
 

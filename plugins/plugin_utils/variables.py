@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ import yaml
 from ansible.errors import AnsibleError
 
 from ..module_utils.errors import Finding, Refusal
+from ..module_utils.host.packages import CACHE
 from ..module_utils.planning import schema, scripts
 from ..module_utils.text import clean
 
@@ -20,7 +22,8 @@ CLUSTER_WIDE = frozenset(
     (
         *("railyard_cluster_name", "users_enabled", "users_list", "users_groups", "munge_key"),
         *("slurm_conf", "slurm_cgroup_conf", "slurm_dbd_conf", "slurm_config_overrides"),
-        *("slurm_partitions", "slurm_accounts", "slurm_qos", "slurm_topology"),
+        *("slurm_partitions", "slurm_accounts", "slurm_qos", "slurm_topology", "slurm_plugstack"),
+        *("nfs_exports", "enroot_images", "enroot_image_dir", "enroot_credentials"),
         *("scripts_controller_prolog", "scripts_controller_epilog"),
     )
 )
@@ -100,14 +103,31 @@ class Reader:
             self.problems.append(Finding("", f"{name} {error}", "Correct that variable."))
             return None
 
-    def _read(self, source: str) -> bytes:
+    def package_files(self, name: str, sources: list[str]) -> list[dict[str, str]]:
+        """On a host, each is kept under its checksum."""
+        files = []
+        for source in sources:
+            try:
+                if not self._read(source).startswith(b"!<arch>\ndebian-binary"):
+                    raise Refusal("is not a Debian package")
+            except Refusal as error:
+                self.problems.append(Finding("", f"In {name}, {source} {error}", "Correct that entry."))
+            else:
+                path = self._locate(source)
+                files.append({"src": str(path), "path": f"{CACHE}/{hashlib.sha256(path.read_bytes()).hexdigest()}.deb"})
+        return files
+
+    def _locate(self, source: str) -> Path:
         folders = [self._variables.get("inventory_dir"), self._variables.get("playbook_dir")]
         paths = list(dict.fromkeys(Path(folder) / Path(source).expanduser() for folder in folders if folder))
+        return next((path for path in paths if path.exists()), paths[0])
+
+    def _read(self, source: str) -> bytes:
         try:
-            with next((path for path in paths if path.exists()), paths[0]).open("rb") as file:
+            with self._locate(source).open("rb") as file:
                 return file.read(scripts.MAX_BYTES + 1)
         except OSError as error:
-            raise Refusal(f"cannot be read from {' or '.join(map(str, paths))}: {error.strerror}") from error
+            raise Refusal(f"cannot be read from {self._locate(source)}: {error.strerror}") from error
 
     def _evaluate(self, name: str, get: Callable[[], Any]) -> Any:
         try:

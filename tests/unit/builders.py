@@ -6,8 +6,11 @@ import copy
 from plugins.module_utils.planning import schema
 from plugins.module_utils.planning.inputs import Host, Inputs, Memory
 from plugins.module_utils.planning.plan import make_plan
+from plugins.module_utils.planning.storage import paths_to_examine
 from plugins.plugin_utils.variables import specs
 
+# Without these, every plan would warn of missing checksums and of no shared volume.
+QUIET = {"enroot_enabled": False, "storage_mounts": [{"path": "/shared", "type": "external"}]}
 STACK = {
     "driver_choice": None,
     "has_nvidia_smi": True,
@@ -20,6 +23,7 @@ STACK = {
     "apt_urls": [],
     "active_adapters": [],
     "lldp_switches": {},
+    "cached_files": [],
 }
 
 
@@ -41,7 +45,7 @@ def status(name, address, **changes):
         "boot_id": f"boot-{address}",
         "clock": 0.0,
         "free_mib": {"/": 90000, "/var": 90000},
-        "addresses": [address],
+        "addresses": {address: "eno1"},
         "default_address": address,
         "user_ids": {"root": [0, 0]},
         "group_ids": {"root": 0},
@@ -54,7 +58,32 @@ def status(name, address, **changes):
     } | changes
 
 
-def host(name, number, groups=("gpu_nodes",), gpus=8, adapters=8, machine=None, state=None, stack=None, **variables):
+def storage(variables, points=None, **changes):
+    empty = {"mounted": None, "answers": True, "is_link": False, "has_files": False}
+    paths = paths_to_examine(variables, [{"path": "/home"}, {"path": "/data"}])
+    return {
+        "points": {path: empty | (points or {}).get(path, {}) for path in paths},
+        "in_use": False,
+        "has_weka": False,
+        "own_units": [],
+        "scratch_problems": [],
+        "scratch_exists": False,
+        "cores": [[core, core + 112] for core in range(112)],
+    } | changes
+
+
+def host(
+    name,
+    number,
+    groups=("gpu_nodes",),
+    gpus=8,
+    adapters=8,
+    machine=None,
+    state=None,
+    stack=None,
+    disks=None,
+    **variables,
+):
     def device(index, **more):
         return {"bus_id": f"0000:{index:02x}:00.0", "numa_node": 0, "pci_path": [], **more}
 
@@ -62,6 +91,7 @@ def host(name, number, groups=("gpu_nodes",), gpus=8, adapters=8, machine=None, 
         names = {"rdma_name": f"mlx5_{index}", "guid": f"{number:08x}{index:08x}", "interface": f"ib{index}"}
         return device(64 + index, vendor="15b3", device_id="1021", kind="infiniband", manages_nvlink=False, **names)
 
+    variables = QUIET | variables
     address = f"192.0.2.{number}"
     hardware = {
         "machine_id": f"id-{number}",
@@ -89,7 +119,9 @@ def host(name, number, groups=("gpu_nodes",), gpus=8, adapters=8, machine=None, 
         machine=hardware | (machine or {}),
         status=status(name, address, **(state or {})),
         stack=STACK | (stack or {}),
+        storage=storage(settings(**variables), **(disks or {})),
         topology_file=None,
+        package_files={"enroot": [], "pyxis": []},
         driver_error=None,
         clock_offset=[0.0, 1.0],
     )

@@ -154,7 +154,7 @@ def test_a_working_driver_is_never_replaced():
 
 def test_an_adopted_driver_brings_no_new_repository():
     node = planned(host("gpu01", 11))["hosts"]["gpu01"]
-    assert node["repositories"] == {"commands": [], "files": [], "components": ["contrib"]}
+    assert node["repositories"] == {"downloads": [], "commands": [], "files": [], "components": ["contrib"]}
     assert node["gpu"]["driver_packages"] + node["gpu"]["toolkit_packages"] + node["gpu"]["modprobe_lines"] == []
 
 

@@ -8,7 +8,7 @@ def problems(result):
     return "\n".join(result["problems"])
 
 
-def test_a_healthy_cluster_needs_no_variable():
+def test_a_healthy_cluster_has_no_findings():
     result = plan([controller(), *gpu_nodes(2)])
     assert (result["problems"], result["notices"], result["skipped_hosts"]) == ([], [], {})
     assert result["hosts"]["ctl"]["duties"] == ["controller"]

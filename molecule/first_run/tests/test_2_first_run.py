@@ -28,6 +28,7 @@ def inventory(cluster):
         slurm_dbd_conf={"StoragePass": TOKEN},
         scripts_compute=[{"name": "token", "secret": True, "content": f"#!/bin/sh\necho {TOKEN} | tee /root/token\n"}],
         nccl_install=False,
+        enroot_enabled=False,
         users_enabled="no",
         users_list=[{"name": "ignored"}],
         base_time_servers=["head"],

@@ -24,6 +24,7 @@ def machine_state(layout):
     return {
         "containers": system.podman("ps", "--all", "--quiet"),
         "images": system.podman("images", "--quiet"),
+        "volumes": system.podman("volume", "ls", "--quiet"),
         "interfaces": sorted(os.listdir("/sys/class/net")),
         "namespaces": sorted(Path("/run/netns").glob("*")),
         "mounts": [line for line in Path("/proc/mounts").read_text().splitlines() if layout.name in line],

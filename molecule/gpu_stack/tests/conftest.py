@@ -1,7 +1,7 @@
 import nvidia_stand_ins
 import pytest
-from apt_repository import Mirror
 from lab_cluster import lab
+from mirror import served
 
 NODES = ("gpu01", "gpu02", "gpu03", "gpu04")
 
@@ -9,11 +9,16 @@ NODES = ("gpu01", "gpu02", "gpu03", "gpu04")
 @pytest.fixture(scope="session")
 def mirror(cluster):
     lab("up", "--nodes", "4")
-    mirror = Mirror(cluster, "login", NODES)
+    with served(cluster, "login", NODES) as mirror:
+        prepare_hosts(cluster, mirror)
+        yield mirror
+
+
+def prepare_hosts(cluster, mirror):
     nvidia_stand_ins.publish(mirror)
     for node in NODES:
         lab("fault", node, "no-driver")
-        cluster.write(node, "/etc/apt/keyrings/archive.asc", mirror.signer.armoured_key.decode())
+        cluster.write(node, "/etc/apt/keyrings/archive.asc", mirror.signer.armoured_key)
         archive = f"Types: deb\nURIs: {mirror.url}/ubuntu\nSuites: noble\nComponents: main\nArchitectures: all\n"
         name = "headers" if node == "gpu01" else "ubuntu"
         cluster.write(
@@ -25,15 +30,18 @@ def mirror(cluster):
         cluster.write(node, "/etc/os-release", 'ID=ubuntu\nVERSION_ID="24.04"\n')
     cluster.set_hardware("gpu03", gpus={"device_id": "2901"}, nvswitches={"count": 0}, nvlink_management_ports=4)
     cluster.set_hardware("gpu04", gpus={"device_id": "2941", "count": 4}, nvswitches={"count": 0}, secure_boot=True)
-    yield mirror
-    mirror.close()
 
 
 @pytest.fixture(scope="session")
 def own_variables():
     """Each node's. A test that changes them changes them for those that follow."""
     return {
-        "gpu01": {"nvidia_power_limit": "90%", "nvidia_cpu_governor": "performance", "nvidia_user_counters": True},
+        "gpu01": {
+            "nvidia_power_limit": "90%",
+            "nvidia_cpu_governor": "performance",
+            "nvidia_user_counters": True,
+            "rdma_opensm": True,
+        },
         "gpu02": {"nvidia_power_limit": 500, "nvidia_compute_mode": "exclusive_process"},
         "gpu03": {"rdma_stack": "doca", "rdma_doca_version": "3.2.3", "rdma_gpudirect": "peermem"},
         "gpu04": {"nvidia_nvlink_domain": "rack1"},
@@ -50,6 +58,7 @@ def site(cluster, mirror, own_variables):
                 "gpu_nodes": {node: (node, sysfs | own_variables[node]) for node in NODES},
             },
             **cluster.lab_variables(),
+            enroot_enabled=False,
             nvidia_kernel=nvidia_stand_ins.KERNEL,
             nvidia_repository_url=f"{mirror.url}/cuda",
             nvidia_keyring_sha256=mirror.sha256("cuda/debian13/x86_64/cuda-keyring_1.1-1_all.deb"),

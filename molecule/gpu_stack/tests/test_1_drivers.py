@@ -36,7 +36,7 @@ def test_a_first_install_reboots_and_carries_on(cluster, site):
     assert "4 of 4 nodes and 28 GPUs take jobs" in run.summary
     assert "Test job: passed" in run.summary
     assert not any(cluster.host(node).file("/sys/module/nouveau").exists for node in NODES)
-    assert set(site().changed.values()) == {0}
+    assert site().changed_tasks == []
 
 
 @pytest.mark.parametrize(
@@ -106,6 +106,7 @@ def test_a_setting_waits_for_a_busy_node(cluster, site, own_variables):
         assert [cluster.root(node, SETTINGS)[-6:] for node in NODES[:2]] == ["630.00", "400.00"]
         assert cluster.job_state(job) == "RUNNING"
     assert "Choose 200 to 700 W" in site("--tags", "gpu", "--limit", "gpu01", ok=False, nvidia_power_limit=900).text
+    assert "DRAIN" not in cluster.node("gpu01")
     assert "90%" in cluster.root("gpu01", "cat /etc/railyard/gpu-settings.json")
     assert "4 of 4 nodes" in site("--tags", "gpu").summary
     assert cluster.root("gpu01", SETTINGS).endswith("400.00")

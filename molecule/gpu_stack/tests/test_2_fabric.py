@@ -29,10 +29,12 @@ def fabric(cluster, site):
     }
     # The adapters' descriptions name no host, so only their GUIDs can tell whose they are.
     text = re.sub(r"gpu0(\d) mlx5_", r"Factory Default Adapter \1", ibnetdiscover_text(cabling, guids))
-    cluster.install("gpu01", "ibsim-utils libumad2sim0 opensm")
+    cluster.install("gpu01", "ibsim-utils libumad2sim0")
     cluster.write("gpu01", "/srv/fabric", text)
     cluster.write("gpu01", "/usr/local/sbin/ibnetdiscover", ON_IBSIM, "755")
-    cluster.root("gpu01", "systemd-run -u ibsim ibsim -n -s /srv/fabric; sleep 1; systemd-run -u sm ibsim-run opensm -d2")
+    cluster.root(
+        "gpu01", "systemd-run -u ibsim ibsim -n -s /srv/fabric; sleep 1; systemd-run -u sm ibsim-run opensm -d2"
+    )
     eventually(lambda: "SUBNET UP" in cluster.host("gpu01").run("cat /var/log/opensm.log").stdout)
 
 
@@ -52,7 +54,7 @@ def test_a_pulled_cable_is_reported_and_moves_nothing(cluster, site, fabric):
     cluster.root("gpu01", "systemd-run -u ibsim ibsim -n -s /srv/fabric; sleep 1")
     run = site("--tags", "slurm", slurm_topology="infiniband")
     assert "gpu03: It is cabled unlike its peers: it has no link to switch" in run.summary
-    assert set(run.changed.values()) == {0}
+    assert run.changed_tasks == []
 
 
 def test_lldp_and_ipoib(cluster, site):

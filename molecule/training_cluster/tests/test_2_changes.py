@@ -9,7 +9,7 @@ HOSTS = ("ctl", "login", "gpu01", "gpu02")
 
 
 def test_check_mode_shows_a_hand_edit_and_the_run_mends_it(cluster):
-    assert set(cluster.site("--check", "--diff").changed.values()) == {0}
+    assert cluster.site("--check", "--diff").changed_tasks == []
     cluster.root("ctl", "echo 'NoSuchKey=by-hand' >> /etc/slurm/slurm.conf")
     cluster.root("gpu02", "echo '* - nofile 77' >> /etc/security/limits.d/90-railyard.conf")
     before = [cluster.fingerprint(host) for host in HOSTS]
@@ -74,7 +74,7 @@ def test_keys_partitions_accounts_and_qos(cluster):
         ],
     }
     cluster.site(**variables)
-    assert set(cluster.site(**variables).changed.values()) == {0}
+    assert cluster.site(**variables).changed_tasks == []
     shown = " ".join(cluster.root("login", "scontrol show config; scontrol show partition debug").split())
     assert all(part in shown for part in ("MaxArraySize = 4242", "PriorityWeightAge = 0", "MaxTime=00:30:00"))
     assert "vision|3" in cluster.root("login", "sshare -nP -o Account,RawShares").split()
@@ -129,7 +129,7 @@ def test_the_operators_scripts(cluster):
     variables["scripts_epilog"] = script("epilog", "false && squeue; true")
     variables["scripts_login"] = [{"name": "setup", "src": str(cluster.scratch / "setup.sh")}]
     assert "In scripts_epilog, note.sh calls squeue. That can deadlock" in cluster.site(**variables).summary
-    assert set(cluster.site(**variables).changed.values()) == {0}
+    assert cluster.site(**variables).changed_tasks == []
     assert cluster.root("login", "cat /var/tmp/*.log") == "{{ raw }}"
     assert cluster.root("gpu01", "cat /var/tmp/compute.log") == "compute"
     job = cluster.user("srun -w gpu01 printenv SLURM_JOB_ID").stdout.strip()
@@ -153,5 +153,5 @@ def test_a_test_job_that_fails_fails_the_run_until_it_passes(cluster):
     finally:
         cluster.root("gpu02", "mv /opt/smi /usr/local/bin/nvidia-smi")
     unchanged = cluster.site()
-    assert set(unchanged.changed.values()) == {0}
+    assert unchanged.changed_tasks == []
     assert "Test job: passed" in unchanged.summary

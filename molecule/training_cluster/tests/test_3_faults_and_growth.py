@@ -18,7 +18,7 @@ def test_pitfall_a_node_added_with_limit_joins_and_the_rest_is_untouched(cluster
         assert ran.stdout.split().count(cluster.address("gpu03")) == 3, ran.stderr
         assert cluster.job_state(job) == "RUNNING"
         assert cluster.root("gpu01", "grep -slx sleep /proc/[0-9]*/comm")
-    assert set(cluster.site().changed.values()) == {0}
+    assert cluster.site().changed_tasks == []
 
 
 def test_pitfall_the_controller_knew_the_node_before_its_slurmd_started(cluster):
@@ -88,7 +88,7 @@ def test_the_cluster_returns_by_itself_after_a_power_cut(cluster):
     for host in hosts:
         lab("start", host)
     eventually(lambda: cluster.user("srun --immediate=10 -N3 --gpus-per-node=8 true").rc == 0, 180)
-    assert set(cluster.site().changed.values()) == {0}
+    assert cluster.site().changed_tasks == []
 
 
 def test_a_controller_that_lost_its_secrets_refuses_to_make_new_ones(cluster):
@@ -96,6 +96,6 @@ def test_a_controller_that_lost_its_secrets_refuses_to_make_new_ones(cluster):
     try:
         run = cluster.site(ok=False)
         assert "restore /var/lib/railyard from a backup" in run.text
-        assert set(run.changed.values()) == {0}
+        assert run.changed_tasks == []
     finally:
         cluster.root("ctl", "mv -T /var/lib/railyard.kept /var/lib/railyard")

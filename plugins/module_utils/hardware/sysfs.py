@@ -56,6 +56,20 @@ def read_numa_sockets(sysfs: Path) -> dict[str, int]:
     return sockets
 
 
+def read_cores(sysfs: Path) -> list[list[int]]:
+    """As hwloc orders them: by socket, NUMA node, L3 cache and core, each by its first CPU."""
+    numa_nodes = [expand_list(cpulist) for cpulist in read_numa_cpus(sysfs).values()]
+    first_of_node = {cpu: min(cpus) for cpus in numa_nodes for cpu in cpus}
+    first_of_package: dict[str, int] = {}
+    places = {}
+    for path in sorted(sysfs.glob("devices/system/cpu/cpu[0-9]*"), key=lambda path: int(path.name[3:])):
+        if threads := expand_list(read_text(path / "topology/thread_siblings_list")):
+            package = first_of_package.setdefault(read_text(path / "topology/physical_package_id"), threads[0])
+            cache = expand_list(read_text(path / "cache/index3/shared_cpu_list"))[:1]
+            places[tuple(threads)] = (package, first_of_node.get(threads[0], 0), cache, threads[0])
+    return [list(threads) for threads in sorted(places, key=places.__getitem__)]
+
+
 def expand_list(text: str) -> list[int]:
     """Reads the kernel's lists, such as 0-3,8."""
     spans = re.findall(r"(\d+)(?:-(\d+))?", text)

@@ -54,7 +54,7 @@ def account_commands(users: list[User], groups: list[Group], now: Databases) -> 
                 commands.append(["groupadd", "--gid", gid, name])
                 gids.add(gid)
             options = ["--uid", str(user["uid"]), "--gid", gid, "--shell", user["shell"] or "/bin/bash"]
-            commands.append(["useradd", *options, "--create-home", "--no-log-init", "--password", "*", name])
+            commands.append(["useradd", *options, "--no-create-home", "--no-log-init", "--password", "*", name])
         elif user["shell"] and now.passwd[name][6] != user["shell"]:
             commands.append(["usermod", "--shell", user["shell"], name])
         if user["locked"] != (name in now.shadow and now.shadow[name][7] == EXPIRED):

@@ -19,11 +19,6 @@ def ensure_keys(name: str, keys: list[str], changes: Changes, check_mode: bool) 
     """Keys that the user added stay. Raises OSError when the user's own files are in the way."""
     account = pwd.getpwnam(name)
     home = Path(account.pw_dir)
-    if keys and not home.exists():
-        changes.note(f"create {home}/")
-        if not check_mode:
-            home.mkdir(mode=0o700)
-            os.chown(home, account.pw_uid, account.pw_gid)
     with _acting_as(account):
         path = (home / ".ssh/authorized_keys").resolve()
         if path.exists() and not (path.is_file() and path.stat().st_size <= MAX_BYTES):

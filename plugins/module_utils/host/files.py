@@ -63,21 +63,25 @@ def _ensure_content(module: AnsibleModule, entry: dict[str, Any], changes: Chang
     after = _wanted_content(entry, before or b"")
     if after == before or (before is None and entry["block"] is not None and not after):
         return False
+    if not module.check_mode:
+        _replace(module, entry, path, after)
     if entry["secret_content"] is None:
         changes.note_text(entry["path"], (before or b"").decode(errors="replace"), after.decode(errors="replace"))
     else:
         changes.note(f"write {path} (secret, so no diff)")
-    if module.check_mode:
-        return True
+    return True
+
+
+def _replace(module: AnsibleModule, entry: dict[str, Any], path: Path, after: bytes) -> None:
     _make_directories(path.parent)
     candidate = _draft(module, path, after)
     if entry["validate"]:
         outcome = programs.run([*entry["validate"], candidate])
         if outcome.status:
             raise Refusal(f"{path} was left as it is. {entry['validate'][0]} rejects the new one: {outcome.complaint}")
-    if entry["block"] is not None and before is not None:
+    if entry["block"] is not None and path.exists():
         module.atomic_move(candidate, str(path))
-        return True
+        return
     # atomic_move would give a new file the umask's mode for a moment, which is too long for a secret.
     umask = os.umask(0o077)
     try:
@@ -85,7 +89,6 @@ def _ensure_content(module: AnsibleModule, entry: dict[str, Any], changes: Chang
     finally:
         os.umask(umask)
     _set_attributes(module, str(path), entry)
-    return True
 
 
 def _wanted_content(entry: dict[str, Any], before: bytes) -> bytes:

@@ -14,6 +14,8 @@ from ..errors import Refusal
 APT_LISTS = Path("/var/lib/apt/lists")
 LISTS_FRESH_SECONDS = 3600
 APT_SECONDS = 3600
+# Downloads, and the operator's package files.
+CACHE = "/var/cache/railyard"
 # On Ubuntu, needrestart would otherwise restart services after apt, under running jobs.
 APT_ENVIRONMENT = {"NEEDRESTART_SUSPEND": "1", "DEBIAN_FRONTEND": "noninteractive"}
 APT_GET = ["apt-get", "-yq", "-o", "DPkg::Lock::Timeout=600", "-o", "DPkg::Options::=--force-confold"]

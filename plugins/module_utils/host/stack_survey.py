@@ -15,10 +15,18 @@ from ..records import DriverChoice, Machine, StackStatus
 from ..store import read_record
 from ..topology import lldp
 from . import apt_sources
-from .packages import installed_versions
+from .packages import CACHE, installed_versions
 
 DRIVER_CHOICE_FILE = Path("/etc/railyard/nvidia-driver.json")
-PACKAGES = ("nvidia-*", "cuda-drivers*", "datacenter-gpu-manager", "doca-ofed", "mlnx-ofed-kernel-*")
+PACKAGES = (
+    "nvidia-*",
+    "cuda-drivers*",
+    "datacenter-gpu-manager",
+    "doca-ofed",
+    "mlnx-ofed-kernel-*",
+    "enroot",
+    "libnvidia-container-tools",
+)
 
 
 def read_stack(sysfs_root: Path, machine: Machine, view: DriverView) -> StackStatus:
@@ -38,4 +46,5 @@ def read_stack(sysfs_root: Path, machine: Machine, view: DriverView) -> StackSta
         apt_urls=apt_sources.foreign_urls(),
         active_adapters=[bus_id for bus_id in bus_ids if sysfs.active_rdma_name(sysfs_root, bus_id)],
         lldp_switches=lldp.switches_by_interface(programs.run(["lldpctl", "-f", "json"], 10).stdout),
+        cached_files=[str(path) for path in Path(CACHE).glob("*")],
     )

@@ -70,7 +70,7 @@ def read_status() -> Status:
         hostname=platform.node(),
         boot_id=read_text(Path("/proc/sys/kernel/random/boot_id")),
         free_mib={path: shutil.disk_usage(path).free // 2**20 for path in ("/", "/var")},
-        addresses=[address for link in addresses.values() for address in link],
+        addresses={address: name for name, link in addresses.items() for address in link},
         default_address=next(iter(on_default_route), None),
         user_ids={row[0]: [int(row[2]), int(row[3])] for row in _table("/etc/passwd")},
         group_ids={row[0]: int(row[2]) for row in _table("/etc/group")},

@@ -12,7 +12,7 @@ from . import gpu_stack, identity
 from .inputs import Host, Inputs
 
 
-def record(host: Host, address: str, switches: list[str], stored: Node | None) -> Node:
+def record(host: Host, address: str, switches: list[str], stored: Node | None, storage_keys: dict[str, Any]) -> Node:
     """A node that has no driver yet is known by name, and is not offered to Slurm."""
     gpus, settings = _gpus(host), host.settings
     reserved = (settings["slurm_reserved_cores"], settings["slurm_reserved_memory_mib"])
@@ -21,7 +21,7 @@ def record(host: Host, address: str, switches: list[str], stored: Node | None) -
         if stored:
             definition, gres = stored["definition"], stored["gres"]
     elif host.runs_jobs:
-        definition = node_lines.definition(host.machine, gpus, *reserved, settings["slurm_node"])
+        definition = node_lines.definition(host.machine, gpus, *reserved, storage_keys | settings["slurm_node"])
         gres = node_lines.gres_lines(host.machine, gpus, definition)
     return Node(
         format=RECORD_FORMAT,
@@ -39,8 +39,10 @@ def record(host: Host, address: str, switches: list[str], stored: Node | None) -
 
 def check_reservations(node: Node) -> list[Finding]:
     memory = syntax.get(node["definition"], "RealMemory")
-    if node["definition"] and (node_lines.usable_cpus(node) < 1 or memory.startswith(("0", "-"))):
-        fix = "Lower slurm_reserved_cores or slurm_reserved_memory_mib."
+    if node["definition"] and (
+        node_lines.usable_cpus(node) < 1 or memory.startswith(("0", "-")) or node_lines.usable_memory(node) < 1
+    ):
+        fix = "Lower slurm_reserved_cores, slurm_reserved_memory_mib, weka_cores or weka_memory_mib."
         return [Finding(node["inventory_name"], "Its reservations leave nothing for jobs", fix)]
     return []
 
@@ -48,9 +50,7 @@ def check_reservations(node: Node) -> list[Finding]:
 def plan_host(host: Host, node: Node, inputs: Inputs) -> dict[str, Any]:
     settings, status = host.settings, host.status
     is_controller = host.inventory_name == inputs.controller
-    is_login = "slurm_login" in host.groups or (
-        "slurm_controller" in host.groups and not (is_controller and inputs.groups.get("slurm_login"))
-    )
+    is_login = inputs.is_login(host)
     # slurmd and slurmctld already give a host its configuration; sackd would fight them for it.
     runs = {
         "controller": is_controller,
@@ -71,6 +71,7 @@ def plan_host(host: Host, node: Node, inputs: Inputs) -> dict[str, Any]:
         "name": name,
         "hostname": status["hostname"] if status["hostname"].partition(".")[0] == name else name,
         "duties": duties,
+        "has_users": is_login or host.runs_jobs,
         "script_kinds": [
             *["login"] * is_login,
             *["compute", "prolog", "epilog"] * host.runs_jobs,

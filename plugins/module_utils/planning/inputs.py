@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ..errors import Finding
-from ..records import COMPUTE_GROUPS, Cluster, Machine, Node, StackStatus, Status
+from ..records import COMPUTE_GROUPS, Cluster, Machine, Node, StackStatus, Status, StorageStatus
 
 Settings = dict[str, Any]
 
@@ -23,10 +24,13 @@ class Host:
     machine: Machine
     status: Status
     stack: StackStatus
+    storage: StorageStatus
     driver_error: str | None
     clock_offset: list[float]
     # The text of nccl_topology_file.
     topology_file: str | None
+    # For enroot and pyxis: each package file's `src` on the control machine and `path` on the host.
+    package_files: dict[str, list[dict[str, str]]]
 
     @property
     def runs_jobs(self) -> bool:
@@ -69,3 +73,19 @@ class Inputs:
     @property
     def controller(self) -> str | None:
         return next(iter(self.groups.get("slurm_controller", [])), None)
+
+    @property
+    def nfs_server(self) -> str | None:
+        return next(iter(self.groups.get("nfs_server", [])), None)
+
+    @property
+    def nfs_exports(self) -> list[dict[str, Any]]:
+        return list(self.settings["nfs_exports"]) if self.nfs_server else []
+
+    @cached_property
+    def compute_count(self) -> int:
+        return len({name for group in COMPUTE_GROUPS for name in self.groups.get(group, [])})
+
+    def is_login(self, host: Host) -> bool:
+        only_controls = host.inventory_name == self.controller and bool(self.groups.get("slurm_login"))
+        return "slurm_login" in host.groups or ("slurm_controller" in host.groups and not only_controls)

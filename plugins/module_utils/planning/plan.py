@@ -11,6 +11,7 @@ from ..records import Node
 from ..slurm import accounting, config, syntax, versions
 from . import (
     cluster_checks,
+    containers,
     expectations,
     fabric,
     gpu_stack,
@@ -20,6 +21,7 @@ from . import (
     node_network,
     software,
     spelling,
+    storage,
     users,
     values,
 )
@@ -54,9 +56,11 @@ def make_plan(inputs: Inputs) -> dict[str, Any]:
     switches, fabric_warnings = fabric.locate(inputs, ready, stored)
     warnings += software_warnings + fabric_warnings
     nodes = {
-        name: host_plan.record(host, str(addresses[host.inventory_name]), switches[name], stored.get(name))
+        name: host_plan.record(
+            host, str(addresses[key]), switches[name], stored.get(name), software_plans[key]["storage"]["slurm_keys"]
+        )
         for host in ready
-        for name in [identity.node_name(host)]
+        for key, name in [(host.inventory_name, identity.node_name(host))]
     }
     known = stored | nodes
     problems += [problem for node in nodes.values() for problem in host_plan.check_reservations(node)]
@@ -92,6 +96,10 @@ def make_plan(inputs: Inputs) -> dict[str, Any]:
         "scanners": fabric.scanners(inputs, ready),
         "must_scan": inputs.settings["slurm_topology"] == "infiniband",
         "nvlink_domains": _nvlink_domains(known),
+        "nfs_server": inputs.nfs_server,
+        "export_files": storage.export_files(inputs, {name: node["address"] for name, node in nodes.items()}),
+        "images": inputs.settings["enroot_images"],
+        "importers": containers.importers(inputs, ready),
         "nodes": list(nodes.values()),
         "hosts_table": config.hosts_table(known),
         "manage_users": inputs.settings["users_enabled"],
@@ -119,6 +127,7 @@ def _check_hosts(inputs: Inputs, addresses: dict[str, str | None]) -> tuple[list
     oddities = []
     for host in inputs.hosts:
         faults += identity.check_identity(host, addresses[host.inventory_name]) + host_checks.check_system(host)
+        faults += storage.check_answers(host)
         if memory:
             faults += host_checks.check_against_controller(host, memory, release)
         if "gpu_nodes" in host.groups:
@@ -134,10 +143,15 @@ def _plan_software(
 ) -> tuple[dict[str, dict[str, Any]], list[Finding], list[Finding]]:
     """Returns the plans, the refusals and the warnings."""
     plans, refusals, warnings = {}, [], []
+    stored = inputs.memory.nodes.values() if inputs.memory else []
+    known = {node["inventory_name"]: node["address"] for node in stored}
+    nfs_address = (known | {host.inventory_name: addresses[host.inventory_name] for host in hosts}).get(
+        inputs.nfs_server or ""
+    )
     for host in hosts:
         name = host.inventory_name
         try:
-            plans[name], own_warnings = software.plan_software(host, str(addresses[name]), inputs)
+            plans[name], own_warnings = software.plan_software(host, str(addresses[name]), inputs, nfs_address)
         except Refusal as error:
             refusals.append(error.about(name))
         else:
@@ -209,4 +223,5 @@ def _cluster_settings(inputs: Inputs, known: dict[str, Node]) -> config.ClusterS
         controller_prolog=bool(settings["scripts_controller_prolog"]),
         controller_epilog=bool(settings["scripts_controller_epilog"]),
         topology=settings["slurm_topology"] != "none",
+        plugstack=settings["slurm_plugstack"],
     )

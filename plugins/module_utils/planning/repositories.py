@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..errors import Finding, Refusal
@@ -14,10 +15,9 @@ KEYRING_PACKAGE = "cuda-keyring_1.1-1_all.deb"
 
 
 class Repositories:
-    """`commands` fetch the keys, and must have run before the `files` that name them are written."""
-
     def __init__(self, host: Host) -> None:
         self.host = host
+        self.downloads: list[dict[str, str | None]] = []
         self.commands: list[dict[str, Any]] = []
         self.files: list[dict[str, str]] = []
         self.warnings: list[Finding] = []
@@ -29,7 +29,9 @@ class Repositories:
             # Only the key is taken from NVIDIA's package: its source list would bypass a mirror.
             package, unpacked = f"{KEYS}/railyard-{KEYRING_PACKAGE}", f"{KEYS}/railyard-cuda"
             key = f"{unpacked}/usr/share/keyrings/cuda-archive-keyring.gpg"
-            self.download(f"{url}/{KEYRING_PACKAGE}", package, "nvidia_keyring_sha256")
+            self.download(
+                f"{url}/{KEYRING_PACKAGE}", package, settings["nvidia_keyring_sha256"], "nvidia_keyring_sha256"
+            )
             self.commands.append({"run": ["dpkg-deb", "--extract", package, unpacked], "unless": ["test", "-s", key]})
             self.add_source("cuda", url, "/", key)
         # The driver and its companions must come from one origin, and both origins have some of the same names.
@@ -46,21 +48,27 @@ class Repositories:
             f"{base}/{settings['rdma_doca_version']}/{machine['os']}{machine['os_version']}/{self._architectures()[1]}"
         )
         if url not in self.host.stack["apt_urls"]:
-            self.download(f"{base}/GPG-KEY-Mellanox.pub", key, "rdma_doca_key_sha256")
+            self.download(f"{base}/GPG-KEY-Mellanox.pub", key, settings["rdma_doca_key_sha256"], "rdma_doca_key_sha256")
             self.add_source("doca", url, "./", key)
 
-    def download(self, url: str, path: str, checksum_variable: str) -> None:
-        sha256 = self.host.settings[checksum_variable]
+    def add_own(self, name: str, repository: dict[str, Any]) -> None:
+        """One that the operator describes, with its key."""
+        key = f"{KEYS}/railyard-{name}.asc"
+        self.files.append({"path": key, "content": repository["key"]})
+        self.add_source(name, repository["url"], repository["suite"], key, repository["components"])
+
+    def download(self, url: str, path: str, sha256: str | None, checksum_variable: str) -> None:
+        self.warn_unless_checked(url, sha256, checksum_variable)
+        self.downloads.append({"url": url, "path": path, "sha256": sha256})
+
+    def warn_unless_checked(self, url: str, sha256: str | None, checksum_variable: str) -> None:
         if not sha256:
             cause = f"{url} is fetched without a checksum"
             self.warnings.append(Finding(self.host.inventory_name, cause, f"Set {checksum_variable}."))
-        # apt's own fetcher goes through apt's proxy and credentials. The rename keeps a cut-off file from counting.
-        fetch = '/usr/lib/apt/apt-helper download-file "$1" "$2.part" $3 && mv "$2.part" "$2"'
-        run = ["sh", "-c", fetch, "fetch", url, path, f"SHA256:{sha256.lower()}" if sha256 else ""]
-        self.commands.append({"run": run, "unless": ["test", "-s", path]})
 
-    def add_source(self, name: str, url: str, suite: str, key: str) -> None:
+    def add_source(self, name: str, url: str, suite: str, key: str, components: Sequence[str] = ()) -> None:
         content = f"Types: deb\nURIs: {url}\nSuites: {suite}\nSigned-By: {key}\n"
+        content += f"Components: {' '.join(components)}\n" * bool(components)
         self.files.append({"path": f"/etc/apt/sources.list.d/railyard-{name}.sources", "content": content})
 
     def _architectures(self) -> tuple[str, str]:

@@ -28,6 +28,7 @@ KINDS = ((bool, "true or false"), (int, "a number"), (float, "a decimal number")
 def normalise(path: str, value: Any, spec: Mapping[str, Any], problems: list[Finding]) -> Any:
     """A value that is wrong is reported and replaced by its default, so that checking can go on."""
     kind = spec.get("type", "str")
+    value = spec.get("default") if value is None else value
     if value is None:
         if spec.get("required"):
             problems.append(Finding("", f"{path} is missing", "Set it."))
@@ -70,7 +71,7 @@ def _options(path: str, value: dict[str, Any], options: Mapping[str, Any], probl
 
 def _default(spec: Mapping[str, Any]) -> Any:
     if spec.get("default") is not None:
-        return spec["default"]
+        return normalise("", spec["default"], spec, [])
     return {"list": [], "dict": None if "options" in spec else {}}.get(spec.get("type", "str"))
 
 

@@ -13,6 +13,10 @@ ONE_NAME = "Give each name alone, as one item."
 LABEL = (r"[A-Za-z0-9][\w.-]{0,63}", "Use letters, digits, dots and hyphens.")
 URL = (r"(https?|file):/[^\s@]+", "Give an address without white space. A password belongs in /etc/apt/auth.conf.d.")
 SHA256 = (r"[0-9A-Fa-f]{64}", "Give the 64 digits that sha256sum prints.")
+PATH = (r"(/+(?!\.\.?(/|$))[\w.+-]+)+/*", "Give an absolute path of letters, digits, dots and hyphens.")
+VERSION = (r"\d+\.\d+\.\d+", "Write three numbers, such as 4.1.2.")
+WORD = (r"[!-~]+", "It cannot have white space.")
+SECRET = ("enroot_credentials.password",)
 # A variable, or an option of its entries -> a pattern for its value or for each item, and the fix.
 SHAPES = {
     "base_time_servers": (r"[A-Za-z0-9:][\w.:-]*", ONE_NAME),
@@ -32,17 +36,57 @@ SHAPES = {
     "rdma_doca_key_sha256": SHA256,
     "rdma_doca_url": URL,
     "rdma_doca_version": LABEL,
+    "container_toolkit_key_sha256": SHA256,
+    "container_toolkit_url": URL,
+    "enroot_credentials.login": WORD,
+    "enroot_credentials.password": WORD,
+    "enroot_credentials.registry": (r"[\w.-]+(:\d+)?", "Give its host name, such as nvcr.io."),
+    "enroot_image_dir": PATH,
+    "enroot_images.name": LABEL,
+    "enroot_images.source": (
+        r"(docker|dockerd|podman)://[\w$][\w$@#:./-]*",
+        "Write it like docker://nvcr.io#nvidia/pytorch:25.10-py3.",
+    ),
+    "enroot_local_dir": PATH,
+    "enroot_url": URL,
+    "enroot_version": VERSION,
+    "lustre_networks": (r"[a-z0-9]+\([\w.,-]+\)(,[a-z0-9]+\([\w.,-]+\))*", "Write it like o2ib0(ib0),tcp0(eth0)."),
+    "nfs_exports.mode": (r"[0-7]{3,4}", 'Write it in quotes, such as "1777".'),
+    "nfs_exports.path": PATH,
+    "pyxis_sha256": SHA256,
+    "pyxis_url": URL,
+    "pyxis_version": VERSION,
+    "scratch_devices": (
+        r"/dev/disk/by-(id|path)/[\w.:*?\[\]+-]+",
+        "Name disks under /dev/disk/by-id: other names move between boots.",
+    ),
+    "scratch_path": PATH,
+    "slurm_plugstack": (
+        r"(required|optional) [\w./+-]+\.so( [!-~]+)*",
+        "Name each plugin, as in: optional /usr/lib/x.so key=value.",
+    ),
+    "storage_mounts.options": (r"[\w.,:=/+@-]+", "Give each option alone, without white space."),
+    "storage_mounts.path": PATH,
+    "weka_installer_sha256": SHA256,
+    "weka_installer_url": URL,
+    "weka_interfaces": (r"[\w.-]+(/[\d.]+)*", "Write it like ib0, or eth1/10.1.0.5/16."),
 }
 
 
 def check_shapes(settings: Settings) -> list[Finding]:
-    problems = [
+    """Of those variables that `settings` has."""
+    return [
         # An address may hold a password.
-        Finding("", f"{name} cannot hold {'that' if '@' in text and ':/' in text else repr(text)}", fix)
+        Finding("", f"{name} cannot hold {'that' if name in SECRET or '@' in text else repr(text)}", fix)
         for name, (pattern, fix) in SHAPES.items()
         for text in _texts(settings, name)
         if not re.fullmatch(pattern, text, re.ASCII)
     ]
+
+
+def repair_for_planning(settings: Settings) -> list[Finding]:
+    """Takes out the bad values that the planner could not get past, so that it can list the other problems."""
+    problems = []
     if not re.fullmatch(SHAPES["cuda_version"][0], settings["cuda_version"], re.ASCII):
         settings["cuda_version"] = "auto"  # So that planning can go on.
     for network in list(settings["rdma_ipoib_networks"]):
@@ -56,7 +100,7 @@ def check_shapes(settings: Settings) -> list[Finding]:
 
 def _texts(settings: Settings, name: str) -> list[str]:
     variable, _, option = name.partition(".")
-    values: list[Any] = _as_list(settings[variable])
+    values: list[Any] = _as_list(settings.get(variable))
     return [text for entry in values for text in _as_list(entry[option])] if option else values
 
 

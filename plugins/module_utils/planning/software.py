@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..errors import Finding
-from . import gpu_stack, node_network, rdma
+from ..errors import Finding, Refusal
+from . import containers, gpu_stack, node_network, rdma, storage
 from .inputs import Host, Inputs
 from .repositories import Repositories
 
@@ -18,30 +18,48 @@ def awaits_drivers(host: Host) -> bool:
     return gpu_stack.awaits_driver(host) or (nameless and host.settings["rdma_stack"] != "none")
 
 
-def plan_software(host: Host, address: str, inputs: Inputs) -> tuple[dict[str, Any], list[Finding]]:
+def plan_software(
+    host: Host, address: str, inputs: Inputs, nfs_address: str | None
+) -> tuple[dict[str, Any], list[Finding]]:
     """Returns the plan and its warnings, or raises Refusal."""
+    name = host.inventory_name
     rdma_plan = rdma.plan_rdma(host, host.runs_jobs and inputs.settings["slurm_topology"] == "lldp")
     stack, warnings = gpu_stack.plan_stack(host, rdma_plan) if "gpu_nodes" in host.groups else (None, [])
+    storage_plan = storage.plan_storage(host, address, inputs, nfs_address)
     sources = Repositories(host)
-    if stack and stack["uses_nvidia_repository"]:
+    has_cuda_repository = bool(stack and stack["uses_nvidia_repository"])
+    if stack and has_cuda_repository:
         sources.add_cuda(stack["driver"]["origin"])
     if rdma_plan["stack"] == "doca":
         sources.add_doca()
+    if storage_plan["lustre"] and host.settings["lustre_repository"]:
+        sources.add_own("lustre", host.settings["lustre_repository"])
+    for download in storage_plan["weka"]["downloads"] if storage_plan["weka"] else []:
+        sources.warn_unless_checked(download["url"], download["sha256"], "weka_installer_sha256")
+    container_plan, container_sources = containers.plan_containers(host, inputs, storage_plan, has_cuda_repository)
     network = None
     if inputs.drivers_are_final or not awaits_drivers(host):
         network, network_warnings = node_network.plan_network(host, address)
         warnings += network_warnings
+        if storage_plan["lustre"] and not storage_plan["lustre"]["networks"]:
+            raise Refusal("Lustre is on o2ib, and it has no IPoIB interface. Set rdma_ipoib_networks.")
     elif inputs.second_pass:
         cause = "Its Slurm and NCCL settings are not yet knowable"
-        warnings.append(Finding(host.inventory_name, cause, "They follow from the drivers that a real run loads."))
-    repositories = {
-        "commands": sources.commands,
-        "files": sources.files,
-        "components": stack["components"] if stack else [],
-    }
-    return {
+        warnings.append(Finding(name, cause, "They follow from the drivers that a real run loads."))
+    if host.runs_jobs and inputs.compute_count > 1 and not storage_plan["shared_writable"]:
+        cause = "It has no shared writable volume, so a job that moves to it finds no checkpoint"
+        warnings.append(Finding(name, cause, "Put a host in nfs_server, or list one in storage_mounts."))
+    plan = {
         "rdma": rdma_plan,
         "gpu": stack,
         "network": network,
-        "repositories": repositories,
-    }, warnings + sources.warnings
+        "storage": storage_plan,
+        "containers": container_plan,
+        "repositories": {
+            "downloads": sources.downloads,
+            "commands": sources.commands,
+            "files": sources.files,
+            "components": stack["components"] if stack else [],
+        },
+    }
+    return plan, warnings + sources.warnings + container_sources.warnings

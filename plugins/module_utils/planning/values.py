@@ -12,10 +12,12 @@ from ..errors import Finding, Refusal
 from ..slurm import accounting, syntax
 from ..text import closest
 from .inputs import Settings
-from .shapes import check_shapes
+from .shapes import check_shapes, repair_for_planning
 
 SLURM_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 NAME_FIX = "Use up to 40 lower-case letters, digits, hyphens and underscores, beginning with a letter."
+# Below the time that a unit is given to start, so that the mount's own error is the one reported.
+MAX_MOUNT_SECONDS = 280
 RESERVED_NAMES = (("slurm_partitions", "default"), ("slurm_accounts", "root"))
 
 
@@ -36,16 +38,25 @@ def check_host_values(settings: Settings) -> list[Finding]:
     except ValueError:
         problems.append(Finding("", "railyard_network is not an IPv4 network", "Write it like 10.1.0.0/16."))
         settings["railyard_network"] = None
-    problems += check_shapes(settings)
-    if repository := settings["slurm_repository"]:
+    if not 1 <= settings["storage_timeout"] <= MAX_MOUNT_SECONDS:
+        problems.append(Finding("", "storage_timeout is out of range", f"Choose 1 to {MAX_MOUNT_SECONDS} seconds."))
+    problems += check_shapes(settings) + repair_for_planning(settings)
+    return problems + [
+        problem
+        for name in ("slurm_repository", "lustre_repository")
+        for problem in _check_repository(name, settings[name])
+    ]
+
+
+def _check_repository(name: str, repository: dict[str, Any] | None) -> list[Finding]:
+    problems = []
+    if repository:
         fields = [repository["url"], repository["suite"], *repository["components"]]
-        if not all(re.fullmatch(r"\S+", field) for field in fields) or "@" in repository["url"]:
+        if not all(re.fullmatch(r"\S+", field or "") for field in fields) or "@" in repository["url"]:
             fix = "Remove it. A password belongs in /etc/apt/auth.conf.d."
-            problems.append(Finding("", "slurm_repository holds white space or a password", fix))
-        if "BEGIN PGP PUBLIC KEY BLOCK" not in repository["key"]:
-            problems.append(
-                Finding("", "slurm_repository.key is not a public key", "Give `gpg --armor --export`'s text.")
-            )
+            problems.append(Finding("", f"{name} holds white space or a password", fix))
+        if "BEGIN PGP PUBLIC KEY BLOCK" not in (repository["key"] or ""):
+            problems.append(Finding("", f"{name}.key is not a public key", "Give `gpg --armor --export`'s text."))
     return problems
 
 
@@ -55,6 +66,9 @@ def check_cluster_values(settings: Settings, groups: Mapping[str, list[str]]) ->
         for name in ("slurm_conf", "slurm_cgroup_conf", "slurm_dbd_conf")
         for problem in _check_slurm_keys(name, settings[name])
     ]
+    problems += check_shapes(settings)
+    if len(images := [image["name"] for image in settings["enroot_images"]]) > len(set(images)):
+        problems.append(Finding("", "A name stands twice in enroot_images", "Keep one entry."))
     if not SLURM_NAME.fullmatch(name := cluster_name(settings)):
         problems.append(Finding("", f"{name!r} cannot be railyard_cluster_name", NAME_FIX))
     if settings["munge_key"]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, TypedDict
 
 from ..host.hosts_file import SLURM_COPY, render_table
@@ -13,6 +14,8 @@ from . import nodes as node_lines
 from . import syntax
 
 SCRIPT_RUNNERS = "/usr/local/libexec/railyard"
+# Configless Slurm gives every host the same plugstack.conf. What only some hosts have is named in this file of theirs.
+HOST_PLUGSTACK = Path("/etc/railyard/plugstack-pyxis.conf")
 MEMORY_DEFAULTS = ("DefMemPerCPU", "DefMemPerGPU", "DefMemPerNode")
 DEFAULT_PARTITIONS: list[dict[str, Any]] = [
     {"name": "gpu", "groups": ["gpu_nodes"], "default": True, "options": {}},
@@ -52,6 +55,7 @@ class ClusterSettings(TypedDict):
     controller_prolog: bool
     controller_epilog: bool
     topology: bool
+    plugstack: list[str]
 
 
 def render(nodes: Mapping[str, Node], settings: ClusterSettings) -> dict[str, str]:
@@ -74,6 +78,7 @@ def render(nodes: Mapping[str, Node], settings: ClusterSettings) -> dict[str, st
         "slurm.conf": _file(slurm_conf),
         "gres.conf": _file(gres_conf),
         "cgroup.conf": _file(syntax.lines(syntax.merge(CGROUP_DEFAULTS, settings["cgroup_conf"]))),
+        "plugstack.conf": _file([f"include {HOST_PLUGSTACK}", *settings["plugstack"]]),
         SLURM_COPY: hosts_table(nodes),
         **_topology_file(compute, settings, syntax.get(general, "TopologyPlugin")),
     }
@@ -111,6 +116,10 @@ def general_settings(compute: list[Node], settings: ClusterSettings) -> dict[str
         "TopologyPlugin": _topology_plugin(compute, settings),
         "ProctrackType": "proctrack/cgroup",
         "TaskPlugin": "task/cgroup,task/affinity",
+        # Otherwise slurmd is confined to the very cores that a storage client keeps busy.
+        "TaskPluginParam": "SlurmdOffSpec"
+        if any(syntax.get(node["definition"], "CpuSpecList") for node in compute)
+        else None,
         "JobAcctGatherType": "jobacct_gather/cgroup",
         # Otherwise a job inherits the login node's limit, and RDMA cannot pin its memory.
         "PropagateResourceLimitsExcept": "MEMLOCK",

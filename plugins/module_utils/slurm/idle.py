@@ -35,14 +35,14 @@ def kept_idle(names: list[str], reason: str, check_mode: bool) -> Iterator[list[
         raise
 
 
-def this_node_is_free(name: str, check_mode: bool) -> bool:
-    """Run on the node itself. When Slurm cannot be asked, the node counts as busy."""
+def take_this_node(name: str, check_mode: bool) -> tuple[list[str], list[str]]:
+    """As take_if_idle, on the node itself. When Slurm cannot be asked, the node counts as busy."""
     if programs.run(["systemctl", "is-active", "--quiet", "slurmd"]).status:
-        return not any(_runs_a_job(process) for process in Path("/proc").glob("[0-9]*/cmdline"))
+        return [name] * any(_runs_a_job(process) for process in Path("/proc").glob("[0-9]*/cmdline")), []
     try:
-        return not take_if_idle([name], "its software is changing", check_mode)[0]
+        return take_if_idle([name], "its software is changing", check_mode)
     except Refusal:
-        return False
+        return [name], []
 
 
 def _runs_a_job(cmdline: Path) -> bool:

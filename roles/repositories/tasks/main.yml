@@ -1,8 +1,9 @@
 ---
 - name: Fetch the repositories' keys
   railyard.gpu.ensure:
+    downloads: "{{ preflight_host.repositories.downloads }}"
     commands: "{{ preflight_host.repositories.commands }}"
-  when: preflight_host.repositories.commands | length > 0
+  when: preflight_host.repositories.downloads | length > 0
   notify: changed
 
 - name: Keep the repositories

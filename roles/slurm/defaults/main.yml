@@ -6,6 +6,7 @@ slurm_config_overrides: false
 slurm_partitions: []
 slurm_accounts: []
 slurm_qos: []
+slurm_plugstack: []
 slurm_topology: auto
 slurm_switches: []
 slurm_node: {}

@@ -47,6 +47,10 @@ argument_specs:
           max_gpus_per_user: {type: int, description: For one user's jobs together.}
           max_gpus_per_job: {type: int, description: For one job.}
           max_jobs_per_user: {type: int, description: Running at once.}
+      slurm_plugstack:
+        type: list
+        elements: str
+        description: Lines of plugstack.conf for SPANK plugins of your own. Every host gets them.
       slurm_topology:
         type: str
         choices: [auto, infiniband, lldp, variables, none]

@@ -22,11 +22,11 @@
 
 - name: Summary
   ansible.builtin.debug:
-    msg: "{{ preflight_plan | railyard.gpu.summary(verify_failed, verify_cluster, verify_trial, verify_pending) }}"
+    msg: >-
+      {{ preflight_plan | railyard.gpu.summary(verify_failed, verify_cluster, verify_trial, verify_pending, verify_undone) }}
   vars:
-    verify_pending: >-
-      {{ hostvars | railyard.gpu.pending(ansible_play_hosts)
-         + slurm_configured.pending | default([]) + slurm_accounted.pending | default([]) }}
+    verify_pending: "{{ slurm_configured.pending | default([]) + slurm_accounted.pending | default([]) }}"
+    verify_undone: "{{ hostvars | railyard.gpu.left_undone(ansible_play_hosts) }}"
   run_once: true
 
 - name: Fail the hosts that are not ready

@@ -14,6 +14,7 @@ import yaml
 from railyard.lab import network, system
 from railyard.lab.host.hardware import NVIDIA_CONTROL_MINOR, NVIDIA_MAJOR
 from railyard.lab.layout import PROXY_PORT, SUDO_USER, Layout, gateway
+from railyard.lab.stand_ins import mirror
 
 PACKAGE = Path(__file__).parent
 HARDWARE_UNIT = "railyard-lab-hardware.service"
@@ -45,6 +46,8 @@ def create_host(layout: Layout, host: str, image: str, subnet: str) -> None:
     system.podman(
         *("create", "--replace", "--name", unfinished, "--hostname", host, "--label", layout.label),
         *("--network", f"ns:{network.namespace_path(layout, host)}", "--no-hosts", "--dns", "none"),
+        *("--volume", f"{layout.home_volume}:/home", "--volume", f"{layout.mirror}:{mirror.ON_HOSTS}:ro"),
+        *["--device=/dev/fuse"] * Path("/dev/fuse").exists(),
         "--restart=unless-stopped",  # So that a host can reboot.
         *("--systemd=always", "--cgroupns=private", "--pids-limit=-1", "--http-proxy=false"),
         "--cap-add=SYS_ADMIN,NET_ADMIN,NET_RAW,MKNOD,SYS_NICE,SYS_CHROOT,AUDIT_WRITE,AUDIT_CONTROL",
@@ -66,6 +69,8 @@ def _first_boot_files(layout: Layout, host: str, subnet: str, profile: dict[str,
         # As Debian's installer and cloud-init leave it.
         "etc/hosts": (0o644, f"127.0.0.1 localhost\n127.0.1.1 {host}\n::1 localhost ip6-localhost\n"),
         "etc/apt/apt.conf.d/10lab-proxy": (0o644, f'Acquire::http::Proxy "http://{gateway(subnet)}:{PROXY_PORT}";\n'),
+        # The proxy carries no TLS, and there is no other way out.
+        "etc/apt/apt.conf.d/11lab-tls": (0o644, 'Acquire::https::Proxy "DIRECT";\n'),
         "etc/dpkg/dpkg.cfg.d/lab": (0o644, "force-unsafe-io\n"),
         "etc/ssh/ssh_host_ed25519_key": (0o600, host_key(layout, host).read_text()),
         "etc/ssh/sshd_config.d/lab.conf": (
@@ -84,6 +89,11 @@ def _first_boot_files(layout: Layout, host: str, subnet: str, profile: dict[str,
     if profile:
         files["opt/railyard-lab/profile.json"] = (0o644, json.dumps(profile))
         files["opt/railyard-lab/nvidia_smi.py"] = (0o755, (PACKAGE / "host/nvidia_smi.py").read_text())
+        # The simulated parts of /sys lead there, also inside a job's container.
+        files["etc/enroot/mounts.d/10-lab.fstab"] = (
+            0o644,
+            "/opt/railyard-lab /opt/railyard-lab none x-create=dir,bind\n",
+        )
         files["opt/railyard-lab/modprobe.py"] = (0o755, (PACKAGE / "host/modprobe.py").read_text())
     links = {f"etc/systemd/system/{unit}": "/dev/null" for unit in MASKED_UNITS}
     if profile:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Sequence
+from pathlib import Path
 
 from railyard.lab import system
 from railyard.lab.layout import Layout
@@ -24,7 +26,7 @@ def ensure_image(layout: Layout, source: str) -> str:
     if not system.podman_has("image", tag):
         print(f"Building the host image from {source}", flush=True)
         if source in DEBIAN_SUITES:
-            _bootstrap(layout, DEBIAN_SUITES[source], tag)
+            _build(layout, DEBIAN_SUITES[source], tag)
         else:
             _extend(layout, source, tag)
     return tag
@@ -42,23 +44,24 @@ def remove_images(layout: Layout) -> None:
         system.podman("rmi", "--force", "--no-prune", *images)
 
 
-def _bootstrap(layout: Layout, suite: str, tag: str) -> None:
-    remove_unfinished_build(layout)
-    build = layout.directory / "build"
-    build.mkdir()
-    tarball = str(build / "rootfs.tar")
+def bootstrap(suite: str, target: Path, packages: Sequence[str], hooks: Sequence[str]) -> None:
+    """`target` is a tarball or a directory. Each hook is a shell line that gets the new system's root as $1."""
     # In namespaces of its own, a killed build leaves no mount and no child behind.
-    isolated = system.as_root("unshare", "--mount", "--pid", "--fork", "--mount-proc", "env", f"TMPDIR={build}")
-    options = [
-        "--variant=apt",
-        f"--include={','.join(SERVER_PACKAGES)}",
-        f'--customize-hook=chroot "$1" sh -c "{REMOVE_IDENTITY}"',
-    ]
+    isolated = system.as_root("unshare", "--mount", "--pid", "--fork", "--mount-proc", "env", f"TMPDIR={target.parent}")
+    options = ["--variant=apt", f"--include={','.join([*SERVER_PACKAGES, *packages])}"]
+    options += [f"--customize-hook={hook}" for hook in hooks]
     # A machine that is set to accept a mirror's expired indexes passes that on to its lab.
     if "'false'" in system.run(["apt-config", "shell", "check", "Acquire::Check-Valid-Until/b"]):
         options.append('--aptopt=Acquire::Check-Valid-Until "false"')
-    system.run([*isolated, system.find_program("mmdebstrap"), *options, suite, tarball])
-    system.podman("import", "--change", f"LABEL {layout.label}", tarball, tag)
+    system.run([*isolated, system.find_program("mmdebstrap"), *options, suite, str(target)])
+
+
+def _build(layout: Layout, suite: str, tag: str) -> None:
+    remove_unfinished_build(layout)
+    tarball = layout.directory / "build/rootfs.tar"
+    tarball.parent.mkdir()
+    bootstrap(suite, tarball, [], [f'chroot "$1" sh -c "{REMOVE_IDENTITY}"'])
+    system.podman("import", "--change", f"LABEL {layout.label}", str(tarball), tag)
     remove_unfinished_build(layout)
 
 

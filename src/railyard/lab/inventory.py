@@ -7,10 +7,12 @@ import shlex
 import yaml
 
 from railyard.lab.layout import DEMO_USER, SUDO_USER, Layout
+from railyard.lab.stand_ins import mirror
 
 HEADER = """\
 # Written by `railyard lab up`. Put your own variables in group_vars/all.yml beside this file.
 # preflight_sysfs and slurm_config_overrides let a small machine stand for the profile's sockets and cores.
+# Enroot, Pyxis and the container toolkit come from a mirror of stand-ins, and are not the real programs.
 """
 
 
@@ -26,6 +28,8 @@ def render_inventory(layout: Layout, addresses: dict[str, str], public_key: str)
         "railyard_cluster_name": "lab",
         "slurm_config_overrides": True,
         "users_list": [{"name": DEMO_USER, "ssh_keys": [public_key]}],
+        "storage_mounts": [{"path": "/home", "type": "external"}],
+        **mirror.variables(layout),
     }
     groups = {
         "slurm_controller": {"hosts": hosts("ctl")},

@@ -11,6 +11,7 @@ from railyard.errors import RailyardError
 from railyard.lab import hosts, image, network, proxy, system
 from railyard.lab.inventory import render_inventory
 from railyard.lab.layout import SUDO_USER, Layout, address, gateway, host_names
+from railyard.lab.stand_ins import mirror
 
 FAULTS = ("missing-gpu", "ib-down", "no-driver")
 FAULT_DIRECTORY = "/opt/railyard-lab/faults"
@@ -32,6 +33,7 @@ class Lab:
         source = source or (source_file.read_text() if source_file.exists() else image.DEFAULT_IMAGE)
         tag = image.ensure_image(layout, source)
         source_file.write_text(source)
+        mirror.ensure_mirror(layout)
         existing = self.hosts()
         network.plug_in(layout, self.subnet, wanted)
         for host in wanted:
@@ -51,6 +53,9 @@ class Lab:
         image.remove_unfinished_build(layout)
         if containers := self._containers():
             system.podman("rm", "--force", "--time", "0", "--volumes", *containers)
+        if system.podman_has("volume", layout.home_volume):
+            system.podman("volume", "rm", layout.home_volume)
+        mirror.remove_unfinished_keys(layout)
         proxy.stop_proxy(layout)
         network.remove_network(layout)
         if not keep_cache:

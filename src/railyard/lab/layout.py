@@ -42,6 +42,14 @@ class Layout:
         return self.directory / "cache"
 
     @property
+    def mirror(self) -> Path:
+        return self.directory / "mirror"
+
+    @property
+    def home_volume(self) -> str:
+        return f"{self.prefix}.home"
+
+    @property
     def inventory(self) -> Path:
         return self.directory / "hosts.yml"
 

@@ -79,6 +79,7 @@ def change(gpus: list[dict[str, Any]], index: str, option: str, value: str) -> i
         raise ValueError(value)
     if os.geteuid():
         return EXIT_NO_PERMISSION
+    SETTINGS.parent.mkdir(exist_ok=True)
     SETTINGS.write_text(json.dumps({gpu["uuid"]: row for gpu, row in zip(gpus, settings.values(), strict=True)}))
     return 0
 
@@ -100,7 +101,8 @@ def answer(gpus: list[dict[str, Any]], arguments: list[str]) -> int:
 
 
 def main(arguments: list[str]) -> int:
-    loaded = {"driver_version": Path("/sys/module/nvidia/version").read_text().strip()}
+    module = Path("/sys/module/nvidia/version")
+    loaded = {"driver_version": module.read_text().strip()} if module.exists() else {}
     gpus = [gpu | loaded for gpu in json.loads(Path("/opt/railyard-lab/gpus.json").read_text()) if may_open(gpu)]
     if not gpus:
         print("No devices were found")

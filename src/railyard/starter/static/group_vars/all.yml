@@ -8,6 +8,15 @@ railyard_cluster_name: railyard
 #   - name: researcher
 #     ssh_keys: ["{{ lookup('ansible.builtin.file', '~/.ssh/id_ed25519.pub') }}"]
 
+# Without it, preflight chooses a driver, or adopts the one that a node has.
+# nvidia_driver_branch: 580
+
+# storage_mounts:
+#   - {path: /datasets, type: nfs, source: "filer:/datasets", read_only: true}
+
+# enroot_images:
+#   - {name: pytorch, source: "docker://nvcr.io#nvidia/pytorch:25.10-py3"}
+
 # With LDAP or another directory service:
 # users_enabled: false
 

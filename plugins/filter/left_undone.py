@@ -1,9 +1,9 @@
 from __future__ import annotations
 
 DOCUMENTATION = r"""
-name: pending
-short_description: The changes that wait for busy nodes
-description: One line for each set of hosts that wait for the same changes.
+name: left_undone
+short_description: The summary's lines about what waits or was given up
+description: One line for each set of hosts that have the same left to do.
 author: The Railyard maintainers
 options:
   _input: {description: C(hostvars)., type: dict, required: true}
@@ -16,9 +16,9 @@ _value: {description: The lines., type: list, elements: str}
 
 from typing import Any
 
-from ..module_utils.summary import pending_on_hosts
+from ..module_utils.summary import left_undone
 
 
 class FilterModule:
     def filters(self) -> dict[str, Any]:
-        return {"pending": pending_on_hosts}
+        return {"left_undone": left_undone}

@@ -1,0 +1,43 @@
+"""The text of Enroot's settings and credentials."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import Refusal
+from ..text import HEADER
+
+SHARED_CREDENTIALS = "/etc/enroot/shared"
+OWN_OR_SHARED = f'$(d=${{XDG_CONFIG_HOME:-~/.config}}/enroot; [ -d "$d" ] && echo "$d" || echo {SHARED_CREDENTIALS})'
+
+
+def enroot_conf(local: str, shares_credentials: bool, overrides: Mapping[str, Any]) -> str:
+    """Enroot's shell evaluates each value, and takes 0 and off for true."""
+    settings: dict[str, Any] = {
+        "ENROOT_RUNTIME_PATH": "/run/enroot/user-$(id -u)",
+        "ENROOT_CACHE_PATH": f"{local}/cache/user-$(id -u)",
+        "ENROOT_DATA_PATH": f"{local}/data/user-$(id -u)",
+        "ENROOT_TEMP_PATH": f"{local}/tmp",
+        "ENROOT_CONFIG_PATH": OWN_OR_SHARED if shares_credentials else None,
+    }
+    lines = []
+    for name, value in (settings | dict(overrides)).items():
+        if not re.fullmatch(r"ENROOT_[A-Z_]+|SSL_CERT_(DIR|FILE)|(all|no|https?)_proxy", name):
+            raise Refusal(f"Enroot ignores the key {name!r} of enroot_conf. Write it like ENROOT_MOUNT_HOME.")
+        if not str(value).isprintable() or isinstance(value, (list, dict)):
+            raise Refusal(f"In enroot_conf, {name} is not one line of text. Correct it.")
+        is_switch = not re.search(r"TIMEOUT|RETRIES|MAX_", name)
+        is_off = is_switch and str(value).lower() in ("0", "off", "false")
+        lines += [f"{name} {'n' if is_off else 'y' if value is True else value}\n"] * (value is not None)
+    return HEADER + "".join(lines)
+
+
+def netrc(credentials: list[dict[str, Any]]) -> str:
+    """NGC hands out its tokens from a second host."""
+    return "".join(
+        f"machine {machine} login {entry['login']} password {entry['password']}\n"
+        for entry in credentials
+        for machine in [entry["registry"].partition(":")[0], *["authn.nvidia.com"] * (entry["registry"] == "nvcr.io")]
+    )

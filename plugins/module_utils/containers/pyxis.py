@@ -1,0 +1,104 @@
+"""Pyxis on one host: built for its Slurm, tried, and only then turned on."""
+
+from __future__ import annotations
+
+import platform
+import re
+import tempfile
+from pathlib import Path
+
+from .. import programs
+from ..errors import Refusal
+from ..host import downloads
+from ..host.packages import installed_versions
+from ..host.systemd import Unit
+from ..module import Changes
+from ..slurm import versions
+from ..slurm.config import HOST_PLUGSTACK
+from ..store import write_atomically
+from ..text import HEADER
+
+PLUGIN = "spank_pyxis.so"
+CLIENTS = ("slurm-client", "slurm-smd-client")
+BUILDS = Path("/usr/local/lib/railyard")
+
+
+def build_name(version: str, system: str) -> str:
+    """Slurm loads a plugin only if it was compiled for the same release."""
+    release = versions.release_of("".join(installed_versions(CLIENTS).values()))
+    if release is None:
+        raise Refusal("The installed Slurm's release cannot be told. Set pyxis_package_files.")
+    return f"pyxis-{version}-slurm-{versions.name_of(release)}-{system}-{platform.machine()}"
+
+
+def header_package() -> str:
+    """At the version of the installed Slurm, so that installing it upgrades nothing."""
+    client, version = max(installed_versions(CLIENTS).items())
+    return f"{'slurm-smd-dev' if client == 'slurm-smd-client' else 'libslurm-dev'}={version}"
+
+
+def build(archive: str) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="railyard-") as source:
+        programs.output_of(["tar", "-xf", archive, "-C", source, "--strip-components=1", "--no-same-owner"])
+        programs.output_of(["make", "-C", source], 600)
+        check(Path(source, PLUGIN))
+        return Path(source, PLUGIN).read_bytes()
+
+
+def packaged_plugin(debs: list[str]) -> Path:
+    names = [wish.partition("=")[0] for wish in downloads.for_this_host(debs).values()]
+    for line in programs.output_of(["dpkg-query", "--listfiles", *names]).splitlines():
+        if line.endswith(f"/{PLUGIN}"):
+            return Path(line)
+    raise Refusal(f"pyxis_package_files has no {PLUGIN}. List the package nvslurm-plugin-pyxis.")
+
+
+def check(plugin: Path) -> None:
+    """Has the installed srun load it, under a configuration of its own."""
+    with tempfile.TemporaryDirectory(prefix="railyard-") as trial:
+        Path(trial, "plugstack.conf").write_text(f"required {plugin}\n")
+        Path(trial, "slurm.conf").write_text("ClusterName=trial\nSlurmctldHost=localhost\n")
+        outcome = programs.run(["srun", "--help"], 30, {"SLURM_CONF": f"{trial}/slurm.conf"})
+    if outcome.status or "--container-image" not in outcome.stdout:
+        reason = outcome.stderr.strip() or f"srun ends with status {outcome.status} and no container options"
+        raise Refusal(f"This Slurm cannot load {plugin}: {reason}. Give a Pyxis that is built for it.")
+
+
+def turn_on(plugin: Path, options: str, changes: Changes, check_mode: bool) -> None:
+    """As optional: should Slurm be upgraded by hand, only containers stop working."""
+    try:
+        check(plugin)
+    except Refusal:
+        turn_off_if_broken(changes, check_mode)
+        raise
+    _write(f"{HEADER}optional {plugin} {options}\n", changes, check_mode)
+    slurmd, watched = Unit("slurmd"), [str(HOST_PLUGSTACK)]
+    if slurmd.active and slurmd.runs_on_older(watched):
+        changes.note("restart slurmd")
+        if not check_mode:
+            try:
+                slurmd.control("restart")
+            except Refusal as error:
+                _write(HEADER, changes, check_mode)
+                slurmd.control("restart")
+                raise Refusal(f"Pyxis is turned off again, because it stops slurmd. {error}") from error
+            slurmd.mark_loaded(watched)
+
+
+def turn_off_if_broken(changes: Changes, check_mode: bool) -> None:
+    try:
+        for plugin in re.findall(r"^optional (\S+)", _read(), re.MULTILINE):
+            check(Path(plugin))
+    except Refusal:
+        _write(HEADER, changes, check_mode)
+
+
+def _read() -> str:
+    return HOST_PLUGSTACK.read_text() if HOST_PLUGSTACK.exists() else ""
+
+
+def _write(text: str, changes: Changes, check_mode: bool) -> None:
+    if text != _read():
+        changes.note_text(str(HOST_PLUGSTACK), _read(), text)
+        if not check_mode:
+            write_atomically(HOST_PLUGSTACK, text.encode(), 0o644)

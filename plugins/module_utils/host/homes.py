@@ -1,0 +1,30 @@
+"""Creating a home that several hosts may be creating at the same moment."""
+
+from __future__ import annotations
+
+import os
+import pwd
+import shutil
+import tempfile
+from pathlib import Path
+
+from ..module import Changes
+
+
+def ensure_home(name: str, changes: Changes, check_mode: bool) -> None:
+    account = pwd.getpwnam(name)
+    home = Path(account.pw_dir)
+    if os.path.lexists(home):
+        return
+    if not check_mode:
+        with tempfile.TemporaryDirectory(dir=home.parent, prefix=".railyard-") as parent:
+            draft = Path(shutil.copytree("/etc/skel", Path(parent, name), symlinks=True))
+            draft.chmod(0o700)
+            for path in [*draft.rglob("*"), draft]:
+                os.lchown(path, account.pw_uid, account.pw_gid)
+            try:
+                draft.rename(home)
+            except OSError:
+                if not home.is_dir():
+                    raise
+    changes.note(f"create {home}/")

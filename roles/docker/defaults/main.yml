@@ -1,0 +1,2 @@
+---
+docker_enabled: false

@@ -1,0 +1,59 @@
+---
+- name: Copy your package files
+  ansible.builtin.copy:
+    src: "{{ item.src }}"
+    dest: "{{ item.path }}"
+    mode: "0644"
+  loop: "{{ preflight_host.containers.uploads }}"
+  diff: false
+
+- name: Keep Enroot
+  railyard.gpu.ensure:
+    debs: "{{ enroot_plan.debs }}"
+    files:
+      - {path: /etc/enroot/enroot.conf, content: "{{ enroot_plan.conf }}"}
+      - path: /etc/enroot/mounts.d/50-railyard.fstab
+        content: "{{ lookup('ansible.builtin.file', 'nccl.fstab', rstrip=false) }}"
+      # Lets CUDA images start where there is no GPU.
+      - path: /etc/enroot/environ.d/50-railyard.env
+        state: "{{ 'file' if preflight_host.gpu is none else 'absent' }}"
+        content: "NVIDIA_VISIBLE_DEVICES=void\n"
+      - path: /etc/enroot/shared/.credentials
+        state: "{{ 'file' if enroot_plan.shares_credentials else 'absent' }}"
+        secret_content: "{{ enroot_cluster_credentials | railyard.gpu.netrc(for_users=true) }}"
+      - path: /etc/apparmor.d/enroot
+        state: "{{ 'file' if enroot_plan.apparmor else 'ignored' }}"
+        content: "{{ lookup('ansible.builtin.file', 'enroot.apparmor', rstrip=false) }}"
+      - path: /etc/systemd/system/railyard-enroot.service
+        content: "{{ lookup('ansible.builtin.template', 'railyard-enroot.service.j2') }}"
+      - path: /usr/local/libexec/railyard/prolog.d/enroot
+        content: "{{ lookup('ansible.builtin.template', 'prolog.sh.j2') }}"
+        mode: "0755"
+      - path: /usr/local/libexec/railyard/epilog.d/enroot
+        content: "{{ lookup('ansible.builtin.template', 'epilog.sh.j2') }}"
+        mode: "0755"
+    commands:
+      - run: [ln, -sf, /usr/share/enroot/hooks.d/50-slurm-pmi.sh, /etc/enroot/hooks.d/]
+        unless: [test, -e, /etc/enroot/hooks.d/50-slurm-pmi.sh]
+      - run: [ln, -sf, /usr/share/enroot/hooks.d/50-slurm-pytorch.sh, /etc/enroot/hooks.d/]
+        unless: [test, -e, /etc/enroot/hooks.d/50-slurm-pytorch.sh]
+      - run: [apparmor_parser, --replace, /etc/apparmor.d/enroot]
+        unless:
+          - sh
+          - -c
+          - >-
+            ! grep -qsx 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns
+            || grep -q '^enroot ' /sys/kernel/security/apparmor/profiles
+    services:
+      - {name: railyard-enroot, watch: [/etc/systemd/system/railyard-enroot.service]}
+  when: enroot_wanted
+  notify: changed
+
+- name: Import the images
+  railyard.gpu.enroot_images:
+    directory: "{{ enroot_plan.image_dir }}"
+    images: "{{ preflight_plan.images }}"
+    netrc: "{{ enroot_cluster_credentials | railyard.gpu.netrc }}"
+  when:
+    - inventory_hostname in preflight_plan.importers
+    - inventory_hostname == preflight_plan.importers | select('in', ansible_play_hosts) | first

@@ -1,0 +1,41 @@
+#!/bin/bash
+# Distributed training that survives the loss of a node. Copy this folder to shared storage, and there:
+#   sbatch train.sbatch [OPTIONS OF train.py]                               with the nodes' own PyTorch
+#   IMAGE=/shared/containers/pytorch.sqsh sbatch train.sbatch [OPTIONS]     in a container
+#SBATCH --job-name=train
+#SBATCH --nodes=2
+#SBATCH --gpus-per-node=8
+# One task on each node. torchrun starts one process for each GPU.
+#SBATCH --ntasks-per-node=1
+#SBATCH --output=%x-%j.out
+# When a node dies, Slurm runs this script again, under the same job id.
+#SBATCH --requeue
+#SBATCH --open-mode=append
+set -u
+
+restarts=${SLURM_RESTART_COUNT:-0}
+# This script runs on the first node alone, so every node gets that node's name. The port keeps jobs apart.
+first_node=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
+rendezvous=(--rdzv-endpoint="$first_node:$((20000 + SLURM_JOB_ID % 10000))")
+if [ "${RENDEZVOUS:-}" = file ]; then
+    # For a PyTorch built without libuv, such as Debian's, whose torchrun cannot open that port.
+    export USE_LIBUV=0 TORCH_DISABLE_SHARE_RDZV_TCP_STORE=1
+    rendezvous=(--rdzv-conf=store_type=file --rdzv-endpoint="$PWD/.rendezvous-$SLURM_JOB_ID-$restarts")
+fi
+container=()
+if [ -n "${IMAGE:-}" ]; then
+    container=(--container-image="$IMAGE" --container-mounts="$PWD:$PWD${MOUNTS:+,$MOUNTS}" --container-workdir="$PWD")
+fi
+echo "Attempt $((restarts + 1)) on $SLURM_JOB_NODELIST"
+
+srun --kill-on-bad-exit --cpus-per-task="$SLURM_CPUS_ON_NODE" "${container[@]}" \
+    torchrun --nnodes="$SLURM_JOB_NUM_NODES" --nproc-per-node="${SLURM_GPUS_ON_NODE:-1}" \
+    --rdzv-backend=c10d --rdzv-id="$SLURM_JOB_ID" "${rendezvous[@]}" \
+    train.py --checkpoints="checkpoints-$SLURM_JOB_ID" "$@"
+status=$?
+
+# Slurm does not requeue a job whose process died on a healthy node. The limit keeps a bug from looping for ever.
+if [ "$status" -ne 0 ] && [ "$restarts" -lt "${MAX_RESTARTS:-5}" ]; then
+    scontrol requeue "$SLURM_JOB_ID"
+fi
+exit "$status"

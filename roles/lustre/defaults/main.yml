@@ -1,0 +1,5 @@
+---
+lustre_modules: dkms
+lustre_repository:
+lustre_networks:
+lustre_parameters: {}

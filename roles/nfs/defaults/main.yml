@@ -1,0 +1,2 @@
+---
+nfs_exports: [{path: /home}]

@@ -1,0 +1,3 @@
+---
+scratch_devices: []
+scratch_path: /scratch

@@ -1,0 +1,3 @@
+---
+storage_mounts: []
+storage_timeout: 120

@@ -1,0 +1,1 @@
+"""Stand-ins for the software that lab hosts cannot download."""

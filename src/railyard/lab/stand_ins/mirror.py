@@ -1,0 +1,78 @@
+"""The lab's mirror: stand-ins for Enroot, Pyxis and NVIDIA's container toolkit, laid out as their makers do."""
+
+from __future__ import annotations
+
+import shutil
+import tarfile
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from railyard.lab import system
+from railyard.lab.layout import Layout
+from railyard.lab.stand_ins.apt import Package, new_signer, sha256, write_tree
+
+SOURCES = Path(__file__).parent
+ON_HOSTS = "/opt/railyard-mirror"
+ENROOT, PYXIS = "4.1.2", "0.24.0"
+HOOK = '#!/bin/sh\necho {name}=on >> "$ENROOT_ENVIRON"\n'
+NVIDIA_CTK = """#!/usr/bin/python3
+import json, pathlib, sys
+if sys.argv[1:] != ["runtime", "configure", "--runtime=docker"]:
+    sys.exit("This stand-in only configures Docker.")
+path = pathlib.Path("/etc/docker/daemon.json")
+settings = json.loads(path.read_text()) if path.exists() else {}
+settings.setdefault("runtimes", {})["nvidia"] = {"args": [], "path": "nvidia-container-runtime"}
+path.write_text(json.dumps(settings))
+"""
+
+
+def ensure_mirror(layout: Layout) -> None:
+    if layout.mirror.exists():
+        return
+    draft = layout.directory / "mirror.new"
+    shutil.rmtree(draft, ignore_errors=True)
+    architecture = system.run(["dpkg", "--print-architecture"]).strip()
+    for package in enroot_packages(architecture):
+        package.build(draft / f"enroot/v{ENROOT}/{package.name}_{package.version}_{architecture}.deb")
+    (draft / "pyxis").mkdir()
+    with tarfile.open(draft / f"pyxis/v{PYXIS}.tar.gz", "w:gz") as archive:
+        archive.add(SOURCES / "pyxis", f"pyxis-{PYXIS}")
+    tools = Package("libnvidia-container-tools", "0-1", files={"/usr/bin/nvidia-container-cli": "#!/bin/sh\nexit 1\n"})
+    toolkit = Package("nvidia-container-toolkit", "0-1", tools.name, {"/usr/bin/nvidia-ctk": NVIDIA_CTK})
+    with new_signer(f"{layout.prefix}.") as signer:
+        signer.publish_flat(draft / f"toolkit/stable/deb/{architecture}", [tools, toolkit])
+        write_tree(draft, {"toolkit/gpgkey": signer.armoured_key})
+    system.run(["chmod", "-R", "a+rX", str(draft)])
+    draft.rename(layout.mirror)
+
+
+def remove_unfinished_keys(layout: Layout) -> None:
+    """gpg's agent ends when its directory goes."""
+    for home in Path(tempfile.gettempdir()).glob(f"{layout.prefix}.*"):
+        shutil.rmtree(home, ignore_errors=True)
+
+
+def enroot_packages(architecture: str) -> list[Package]:
+    files = {
+        "/usr/bin/enroot": (SOURCES / "enroot.py").read_text(),
+        "/etc/enroot/hooks.d/.keep": "",
+        "/usr/share/enroot/hooks.d/50-slurm-pmi.sh": HOOK.format(name="STAND_IN_PMI_HOOK"),
+        "/usr/share/enroot/hooks.d/50-slurm-pytorch.sh": HOOK.format(name="STAND_IN_PYTORCH_HOOK"),
+    }
+    version = f"{ENROOT}-1"
+    return [
+        Package("enroot", version, "squashfs-tools", files, architecture=architecture),
+        Package("enroot+caps", version, f"enroot (= {version})", architecture=architecture),
+    ]
+
+
+def variables(layout: Layout) -> dict[str, Any]:
+    return {
+        "enroot_url": f"file:{ON_HOSTS}/enroot",
+        "enroot_sha256": {path.name: sha256(path) for path in sorted(layout.mirror.glob("enroot/*/*.deb"))},
+        "pyxis_url": f"file:{ON_HOSTS}/pyxis",
+        "pyxis_sha256": sha256(layout.mirror / f"pyxis/v{PYXIS}.tar.gz"),
+        "container_toolkit_url": f"file:{ON_HOSTS}/toolkit",
+        "container_toolkit_key_sha256": sha256(layout.mirror / "toolkit/gpgkey"),
+    }

@@ -1,0 +1,2 @@
+spank_pyxis.so: stand_in.c
+	$(CC) -shared -fPIC -Wall $(CFLAGS) -o $@ $<
