@@ -1,10 +1,12 @@
 PYTHON ?= python3
 LAB_PACKAGES := podman runc mmdebstrap debian-archive-keyring apt-cacher-ng iproute2 openssh-client gnupg
-SCENARIOS := training_cluster single_host first_run gpu_stack training_job
+SCENARIOS := training_cluster single_host first_run gpu_stack training_job maas_rack
 SLOW_SCENARIOS := newest_slurm driver_build virtual_machines
+# Molecule finds this file by itself only in a git checkout.
+MOLECULE := molecule --base-config .config/molecule/config.yml
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: env lab-packages demo test test-full lint unit scenarios docs lock
+.PHONY: env lab-packages demo test test-full bench lint unit scenarios docs lock
 .NOTPARALLEL:
 
 env: .venv/.installed
@@ -42,7 +44,10 @@ unit: env
 # The scenarios share one lab's image and package cache, and leave your own lab alone.
 scenarios: export RAILYARD_LAB := test
 scenarios: env lab-packages
-	trap 'railyard lab down' EXIT; for name in $(SCENARIOS); do molecule test --scenario-name $$name || exit; done
+	trap 'railyard lab down' EXIT; for name in $(SCENARIOS); do $(MOLECULE) test --scenario-name $$name || exit; done
+
+bench: env
+	PYTHONPATH=.:tests/providers python benchmarks/maas_inventory.py
 
 docs: env
 	python -m tools.reference > docs/variables.md

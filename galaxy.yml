@@ -10,6 +10,7 @@ tags: [infrastructure, linux, slurm, gpu, hpc]
 build_ignore:
   - .*
   - "*.egg-info"
+  - benchmarks
   - collections
   - molecule
   - src

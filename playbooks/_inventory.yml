@@ -7,4 +7,9 @@
   tasks:
     - name: Refuse an inventory without Railyard's groups
       railyard.gpu.plan:
-      when: not (groups.slurm_controller | default([]) or groups.gpu_nodes | default([]))
+      when: not (groups.slurm_controller | default([]) or groups.gpu_nodes | default([]) or groups.provider_slurm | default([]))
+
+    - name: Name the hosts that are left alone
+      ansible.builtin.debug:
+        msg: "A provider runs Slurm on {{ groups.provider_slurm | length }} hosts, so Railyard changes nothing there."
+      when: groups.provider_slurm | default([]) | length > 0

@@ -15,4 +15,4 @@
     - name: Fail the hosts that a run would skip
       ansible.builtin.fail:
         msg: "{{ preflight_plan.skipped_hosts[inventory_hostname] }}"
-      when: inventory_hostname in preflight_plan.skipped_hosts
+      when: inventory_hostname not in groups.provider_slurm | default([]) and inventory_hostname in preflight_plan.skipped_hosts

@@ -15,6 +15,7 @@
     - {role: railyard.gpu.slurm, tags: [slurm]}
     - {role: railyard.gpu.pyxis, tags: [containers]}
     - {role: railyard.gpu.docker, tags: [containers]}
+    - {role: railyard.gpu.tcpxo, tags: [gpu]}
     - {role: railyard.gpu.example, tags: [containers]}
 
 - name: Verify the cluster

@@ -21,6 +21,7 @@ OWN_RESULTS = (
     ),
     *("pyxis_enabled", "pyxis_built", "pyxis_builders", "pyxis_stored", *IDLE_RESULTS),
 )
+UNREAD = ("scripts_", "provision_", "destroy_")
 
 
 class ActionModule(ProbeAction):
@@ -31,9 +32,9 @@ class ActionModule(ProbeAction):
             return dict(plain(variables["preflight_discovered"]))
         reader = Reader(self._templar, variables)
         reader.check_agreement()
-        # Scripts stay out of the result, which verbose output prints.
+        # Scripts and providers' credentials stay out of the result, which verbose output prints.
         settings = {
-            name: reader.value(name) for name in specs() if name not in CLUSTER_WIDE and not name.startswith("scripts_")
+            name: reader.value(name) for name in specs() if name not in CLUSTER_WIDE and not name.startswith(UNREAD)
         }
         foreign = {*settings["preflight_foreign_variables"], *OWN_RESULTS}
         problems, notices = spelling.check_variables(variables.keys() - foreign, specs())

@@ -18,9 +18,9 @@ class Changes:
     done: list[str] = field(default_factory=list)
     diffs: list[dict[str, str]] = field(default_factory=list)
 
-    def note(self, change: str) -> None:
-        self.done.append(change)
-        self.diffs.append({"prepared": f"{change}\n"})
+    def note(self, change: str, billed: str = "") -> None:
+        self.done.append(f"{change} (billed: {billed})" if billed else change)
+        self.diffs.append({"prepared": f"{self.done[-1]}\n"})
 
     def note_text(self, path: str, before: str, after: str) -> None:
         self.done.append(f"write {path}")

@@ -68,10 +68,10 @@ def output_of(argv: Sequence[str], timeout: float = 60, env: Mapping[str, str] |
     return outcome.stdout
 
 
-def wait_for(condition: Callable[[], object], seconds: float) -> bool:
+def wait_for(condition: Callable[[], object], seconds: float, pause: float = 0.5) -> bool:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             return False
-        time.sleep(0.5)
+        time.sleep(pause)
     return True

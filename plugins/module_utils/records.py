@@ -10,6 +10,9 @@ RECORD_FORMAT = 1
 COMPUTE_GROUPS = ("gpu_nodes", "cpu_nodes")
 REQUIRED_GROUPS = ("slurm_controller", "gpu_nodes")
 GROUPS = (*REQUIRED_GROUPS, "slurm_login", "cpu_nodes", "nfs_server", "monitoring")
+# Hosts whose Slurm a provider runs, and nodes that their cloud may take back.
+PROVIDER_SLURM = "provider_slurm"
+SPOT_NODES = "spot_nodes"
 
 
 class PciDevice(TypedDict):
@@ -76,6 +79,7 @@ class Status(TypedDict):
     user_ids: dict[str, list[int]]
     group_ids: dict[str, int]
     sudo_user: str | None
+    has_systemd: bool
     time_daemon: str | None
     slurm_version: str | None
     slurm_is_schedmd: bool

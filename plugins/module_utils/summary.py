@@ -18,6 +18,7 @@ IDLE_RESULTS = (
     "storage_unmounted",
     "scratch_mounted",
     "docker_installed",
+    "tcpxo_installed",
 )
 
 

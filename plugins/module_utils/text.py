@@ -6,10 +6,20 @@ import difflib
 import re
 from collections.abc import Iterable
 
+from .errors import Refusal
+
 BLOCK_BEGIN = "# BEGIN Railyard (site.yml rewrites this block)"
 BLOCK_END = "# END Railyard"
 HEADER = "# Written by Railyard. site.yml undoes changes made here.\n"
 _BLOCK = re.compile(rf"^{re.escape(BLOCK_BEGIN)}\r?\n.*?^{re.escape(BLOCK_END)}\r?(\n|\Z)", re.MULTILINE | re.DOTALL)
+
+
+def decode_text(data: bytes) -> str:
+    """Windows programs also save UTF-16, with a byte-order mark."""
+    try:
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise Refusal("is not UTF-8 text") from None
 
 
 def clean(text: str) -> str:

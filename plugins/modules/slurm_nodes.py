@@ -11,6 +11,7 @@ options:
   drain: {description: The reason for each node to drain., type: dict, default: {}}
   expect: {description: Nodes that should take jobs., type: list, elements: str, default: []}
   timeout: {description: Seconds to wait for them to register., type: int, default: 60}
+  wait_for_jobs: {description: "Seconds to wait for the jobs of drained nodes, and then fail.", type: int}
 """
 
 EXAMPLES = r"""
@@ -31,6 +32,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import programs
+from ..module_utils.errors import Refusal
 from ..module_utils.host.systemd import Unit
 from ..module_utils.module import Changes, run_module
 from ..module_utils.slurm import commands, trial_job
@@ -39,6 +41,7 @@ ARGUMENTS = {
     "drain": {"type": "dict", "default": {}},
     "expect": {"type": "list", "elements": "str", "default": []},
     "timeout": {"type": "int", "default": 60},
+    "wait_for_jobs": {"type": "int"},
 }
 
 
@@ -52,6 +55,10 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
             changes.note(f"drain {name}: {reason}")
             if not module.check_mode:
                 commands.drain([name], reason)
+    if module.params["wait_for_jobs"] is not None and not module.check_mode:
+        drained = set(module.params["drain"])
+        if not programs.wait_for(lambda: not commands.busy_nodes() & drained, module.params["wait_for_jobs"], pause=5):
+            raise Refusal(f"Jobs still run on {', '.join(sorted(drained))}, which stays drained. Run this again.")
 
     expected = [name for name in module.params["expect"] if name in states]
 

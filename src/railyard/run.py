@@ -18,8 +18,10 @@ PROMPTING_OPTIONS = ("-k", "-K", "-J", "--step", "--ask-")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Other options, such as --limit, --check, --diff and -e, go to ansible-playbook."
-    parser.add_argument("playbook", metavar="PLAYBOOK", help="site, preflight, or the path of a playbook")
-    parser.add_argument("-i", "--inventory", action="append", required=True, metavar="INVENTORY")
+    parser.add_argument(
+        "playbook", metavar="PLAYBOOK", help="site, preflight, provision, destroy, or the path of a playbook"
+    )
+    parser.add_argument("-i", "--inventory", action="append", default=[], metavar="INVENTORY")
 
 
 def find_playbook(name: str) -> str:

@@ -50,6 +50,7 @@ def status(name, address, **changes):
         "user_ids": {"root": [0, 0]},
         "group_ids": {"root": 0},
         "sudo_user": "ops",
+        "has_systemd": True,
         "time_daemon": None,
         "slurm_version": None,
         "slurm_is_schedmd": False,

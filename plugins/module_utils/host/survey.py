@@ -75,6 +75,7 @@ def read_status() -> Status:
         user_ids={row[0]: [int(row[2]), int(row[3])] for row in _table("/etc/passwd")},
         group_ids={row[0]: int(row[2]) for row in _table("/etc/group")},
         sudo_user=os.environ.get("SUDO_USER"),
+        has_systemd=Path("/run/systemd/system").is_dir(),
         time_daemon=next((name for name in TIME_DAEMONS if name in packages), None),
         slurm_version=packages.get("slurm-smd") or packages.get("slurm-wlm-basic-plugins"),
         slurm_is_schedmd="slurm-smd" in packages,

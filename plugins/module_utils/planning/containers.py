@@ -21,7 +21,8 @@ def plan_containers(
     """The second value holds what is to be fetched. Raises Refusal."""
     settings, machine, installed = host.settings, host.machine, host.stack["packages"]
     uses_enroot = _uses_enroot(host, inputs)
-    uses_docker = settings["docker_enabled"] and host.runs_jobs
+    uses_tcpxo = settings["tcpxo_enabled"] and "gpu_nodes" in host.groups
+    uses_docker = (settings["docker_enabled"] and host.runs_jobs) or uses_tcpxo
     architecture = DEBIAN_ARCHITECTURES.get(machine["architecture"], machine["architecture"])
     sources = Repositories(host)
     needs_toolkit = (

@@ -98,6 +98,9 @@ def _check_count(host: Host, parts: str, variable: str, peers: Peers, recorded: 
         expected, source = int(peers.usual(host.machine, parts)), "its peers have"
         if recorded and (before := int(TRAITS[parts](recorded))) > expected:
             expected, source = before, "it had"
+        # Only a floor: MAAS counts what it saw, and so would call a node with 7 of 8 GPUs whole.
+        if parts == "GPUs" and (listed := host.settings["railyard_gpu_count"] or 0) > expected:
+            expected, source = listed, "its inventory says"
     if count >= expected:
         return []
     fix = f"Repair it, or set {variable} for it if that is intended."

@@ -48,6 +48,7 @@ def locate(inputs: Inputs, hosts: list[Host], stored: dict[str, Node]) -> tuple[
         # Discovered names begin with their level; any other recorded name came from a variable that is gone now.
         recorded = recorded if recorded and recorded[0].startswith("leaf-") else []
         found = host.settings["slurm_switches"] or placement.paths.get(name) or recorded
+        found = found or host.settings["railyard_placement"]
         paths[name] = found if host.runs_jobs and source != "none" else []
         if name in placement.oddities:
             cause = f"It is cabled unlike its peers: it has {placement.oddities[name]}"

@@ -32,6 +32,9 @@ def check_system(host: Host) -> list[Finding]:
     elif (release := slurm_release(host)) and (cause := versions.unsupported(release)):
         fix = "Install Ubuntu 24.04 or Debian 13, or name newer packages in slurm_repository."
         found.append(Finding(name, f"On {' '.join(system)}, {cause}", fix))
+    if not host.status["has_systemd"]:
+        fix = "If it is a pod of a provider that runs Slurm for you, put it in the group provider_slurm."
+        found.append(Finding(name, "It does not run systemd", fix))
     path, free = min(host.status["free_mib"].items(), key=lambda item: item[1])
     if free < settings["preflight_min_free_mib"]:
         cause = f"{path} has {free} MiB of disk space free, and needs {settings['preflight_min_free_mib']}"

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..errors import Finding, Refusal
-from ..text import clean
+from ..text import clean, decode_text
 
 SCRIPTS = "/etc/railyard/scripts"
 STAMPS = "/var/lib/railyard-scripts"
@@ -23,13 +23,9 @@ SLURM_COMMAND = re.compile(
 
 
 def decode(data: bytes) -> str:
-    """Windows editors also save UTF-16, with a byte-order mark."""
     if len(data) > MAX_BYTES:
         raise Refusal("is larger than 1 MiB")
-    try:
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8")
-    except UnicodeDecodeError:
-        raise Refusal("is not UTF-8 text") from None
+    return decode_text(data)
 
 
 def load(

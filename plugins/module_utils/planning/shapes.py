@@ -15,6 +15,7 @@ URL = (r"(https?|file):/[^\s@]+", "Give an address without white space. A passwo
 SHA256 = (r"[0-9A-Fa-f]{64}", "Give the 64 digits that sha256sum prints.")
 PATH = (r"(/+(?!\.\.?(/|$))[\w.+-]+)+/*", "Give an absolute path of letters, digits, dots and hyphens.")
 VERSION = (r"\d+\.\d+\.\d+", "Write three numbers, such as 4.1.2.")
+IMAGE = (r"\w[\w./:@-]+", "Give the image's name and tag alone.")
 WORD = (r"[!-~]+", "It cannot have white space.")
 SECRET = ("enroot_credentials.password",)
 # A variable, or an option of its entries -> a pattern for its value or for each item, and the fix.
@@ -23,6 +24,10 @@ SHAPES = {
     "base_packages": (r"[a-z0-9][a-z0-9+.-]+", ONE_NAME),
     "slurm_ssh_admins": (r"[\w.@][\w.@-]*", ONE_NAME),
     "slurm_switches": LABEL,
+    "railyard_placement": LABEL,
+    "tcpxo_plugin_image": IMAGE,
+    "tcpxo_rxdm_image": IMAGE,
+    "tcpxo_interfaces": LABEL,
     "cuda_version": (r"auto|none|\d\d\.\d\d?", 'Write auto, none, or a release such as "13.0".'),
     "nccl_version": (r"\d+\.\d+\.\d+", "Write it like 2.30.7."),
     "nvidia_cpu_governor": LABEL,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from ..host.hosts_file import SLURM_COPY, render_table
-from ..records import Node
+from ..records import SPOT_NODES, Node
 from ..text import HEADER
 from ..topology import tree
 from . import nodes as node_lines
@@ -19,6 +19,7 @@ HOST_PLUGSTACK = Path("/etc/railyard/plugstack-pyxis.conf")
 MEMORY_DEFAULTS = ("DefMemPerCPU", "DefMemPerGPU", "DefMemPerNode")
 DEFAULT_PARTITIONS: list[dict[str, Any]] = [
     {"name": "gpu", "groups": ["gpu_nodes"], "default": True, "options": {}},
+    {"name": "spot", "groups": [SPOT_NODES], "default": False, "options": {}},
     {"name": "cpu", "groups": ["cpu_nodes"], "default": False, "options": {}},
 ]
 CGROUP_DEFAULTS = {
@@ -172,14 +173,17 @@ def _partition_lines(compute: list[Node], settings: ClusterSettings) -> list[str
     declared = settings["partitions"]
     partitions = declared or DEFAULT_PARTITIONS
     default = next((partition for partition in partitions if partition["default"]), partitions[0])
+    groups_of = {
+        node["name"]: set(settings["groups_by_host"].get(node["inventory_name"], node["groups"])) for node in compute
+    }
+    if not declared:
+        # A job lands on a node that may be taken back only by asking for one, unless there is no other kind.
+        groups_of = {name: {SPOT_NODES} if SPOT_NODES in groups else groups for name, groups in groups_of.items()}
+        present = set().union(*groups_of.values())
+        default = partitions[1] if SPOT_NODES in present and "gpu_nodes" not in present else default
     lines = []
     for partition in partitions:
-        groups = set(partition["groups"])
-        members = [
-            node
-            for node in compute
-            if groups.intersection(settings["groups_by_host"].get(node["inventory_name"], node["groups"]))
-        ]
+        members = [node for node in compute if groups_of[node["name"]].intersection(partition["groups"])]
         if members or declared or partition is default:
             defaults = {
                 "Nodes": [node["name"] for node in members],

@@ -17,6 +17,16 @@ argument_specs:
       railyard_expected_adapters:
         type: int
         description: How many InfiniBand adapters the node should have. Without it, its peers and its record decide.
+      railyard_gpu_model:
+        type: str
+        description: Set by the inventory plugins, for your own rules.
+      railyard_gpu_count:
+        type: int
+        description: Set by the inventory plugins. A node with fewer GPUs is at fault.
+      railyard_placement:
+        type: list
+        elements: str
+        description: Set by the inventory plugins. The node's place from its rack or switch upwards, used when no other is known.
       preflight_min_free_mib:
         type: int
         description: The free space that / and /var each need.

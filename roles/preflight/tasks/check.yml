@@ -1,4 +1,8 @@
 ---
+- name: Leave a provider's Slurm alone
+  ansible.builtin.meta: end_host
+  when: "'provider_slurm' in group_names"
+
 - name: Discover each host
   railyard.gpu.discover:
   register: preflight_discovered

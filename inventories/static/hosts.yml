@@ -21,6 +21,11 @@ all:
       hosts:
         # login: {ansible_host: 192.0.2.9}
 
+    # Optional: shares its /home with all other hosts.
+    nfs_server:
+      hosts:
+        # ctl:
+
     # Optional: compute nodes without GPUs.
     cpu_nodes:
       hosts:

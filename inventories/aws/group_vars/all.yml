@@ -1,0 +1,3 @@
+---
+railyard_cluster_name: training
+ansible_user: ubuntu

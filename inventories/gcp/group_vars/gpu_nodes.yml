@@ -1,0 +1,2 @@
+---
+scratch_devices: [/dev/disk/by-id/google-local-nvme-ssd-*]

@@ -1,0 +1,2 @@
+---
+railyard_cluster_name: training

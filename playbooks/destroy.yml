@@ -1,0 +1,7 @@
+---
+- name: Give the cluster's hosts back to its provider
+  hosts: localhost
+  gather_facts: false
+  vars:
+    ansible_pipelining: true  # So that no credential is written to a temporary file.
+  roles: [railyard.gpu.destroy]

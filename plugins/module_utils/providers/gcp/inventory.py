@@ -1,0 +1,62 @@
+"""From Compute Engine's instances to hosts."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from ...records import SPOT_NODES
+from ..hosts import SourceHost, groups_of_roles, source_host
+from .client import ROLE_LABEL, Google, Record, last_part
+
+
+def fetch(options: Mapping[str, Any]) -> list[SourceHost]:
+    """Stopped instances stay listed: to the cluster they are dead nodes, not gone ones."""
+    return [describe(instance, options) for instance in Google(options).instances(options["cluster"])]
+
+
+def placement(instance: Record) -> list[str]:
+    """A sub-block's name is unique only within its block."""
+    status = instance.get("resourceStatus", {})
+    if topology := status.get("physicalHostTopology"):
+        parts = [topology[level] for level in ("cluster", "block", "subblock") if topology.get(level)]
+    else:
+        parts = status.get("physicalHost", "").strip("/").split("/")[:-1]
+    return ["-".join(part[-16:] for part in parts[:depth]) for depth in range(len(parts), 0, -1)]
+
+
+def describe(instance: Record, options: Mapping[str, Any]) -> SourceHost:
+    name, zone, labels = instance["name"], last_part(instance["zone"]), instance["labels"]
+    gpus = instance.get("guestAccelerators", [])
+    model = re.match(r"nvidia-(?:tesla-)?([a-z0-9]+)", last_part(gpus[0]["acceleratorType"])) if gpus else None
+    tunnel = [
+        "gcloud",
+        "compute",
+        "start-iap-tunnel",
+        name,
+        "%p",
+        "--listen-on-stdin",
+        f"--project={options['project']}",
+        f"--zone={zone}",
+        "--verbosity=warning",
+    ]
+    # An address is given out again, and an instance's id is not. So a new instance has no old key to clash with.
+    ssh = ["-o", f"HostKeyAlias=compute.{instance['id']}", "-o", "StrictHostKeyChecking=accept-new"]
+    ssh += ["-o", f"ProxyCommand={shlex.join(tunnel)}"] * options["iap"]
+    is_spot = instance.get("scheduling", {}).get("provisioningModel") == "SPOT"
+    return source_host(
+        name,
+        groups_of_roles(labels.get(ROLE_LABEL, "").replace("--", "+")) + [SPOT_NODES] * is_spot,
+        gpu_model=model[1] if model else None,
+        gpu_count=sum(gpu["acceleratorCount"] for gpu in gpus),
+        placement=placement(instance),
+        ansible_host=instance["networkInterfaces"][0].get("networkIP"),
+        ansible_ssh_common_args=shlex.join(ssh),
+        gcp_zone=zone,
+        gcp_status=instance["status"],
+        gcp_machine_type=last_part(instance["machineType"]),
+        gcp_labels=labels,
+        gcp_upcoming_maintenance=instance.get("resourceStatus", {}).get("upcomingMaintenance"),
+    )

@@ -1,0 +1,70 @@
+"""The one shape in which every source describes a host."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any, TypedDict
+
+from ..errors import Refusal
+from ..records import GROUPS
+from ..text import closest
+
+ROLE_WORDS = {
+    **{group: group for group in GROUPS},
+    **dict.fromkeys(("controller", "head", "ctl"), "slurm_controller"),
+    **dict.fromkeys(("gpu", "gpu_node"), "gpu_nodes"),
+    **dict.fromkeys(("cpu", "cpu_node"), "cpu_nodes"),
+    "login": "slurm_login",
+    "nfs": "nfs_server",
+}
+
+
+class SourceHost(TypedDict):
+    name: str
+    groups: list[str]
+    variables: dict[str, Any]
+
+
+def owned_name(cluster: str) -> str:
+    """Where a provider has no labels, this name is what marks a thing as Railyard's."""
+    if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", cluster):
+        raise Refusal(f"{cluster!r} cannot be a cluster's name. Use lower-case letters, digits and hyphens.")
+    return f"railyard-{cluster}"
+
+
+def groups_of_roles(text: str) -> list[str]:
+    """Reads roles as people write them: "GPU", "controller + login", "gpu_nodes"."""
+    groups = set()
+    for role in filter(None, (part.strip() for part in re.split(r"[,;+/&]", text.lower()))):
+        whole = re.sub(r"[\s-]+", "_", role)
+        for word in [whole] if whole in ROLE_WORDS else role.replace("-", "_").split():
+            if word not in ROLE_WORDS:
+                meant = closest(word, ROLE_WORDS)
+                fix = f"Did you mean {meant}?" if meant else "Choose controller, login, gpu, cpu, nfs or monitoring."
+                raise Refusal(f"{word!r} is no role. {fix}")
+            groups.add(ROLE_WORDS[word])
+    return sorted(groups)
+
+
+def label(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.-]", "_", text).lstrip("_.-")[:64] or "unnamed"
+
+
+def source_host(
+    name: str,
+    groups: Iterable[str],
+    gpu_model: str | None = None,
+    gpu_count: int | None = None,
+    placement: Iterable[str | None] = (),
+    **variables: Any,
+) -> SourceHost:
+    """`placement` leads from the host's nearest switch or rack upwards."""
+    common = {
+        "railyard_gpu_model": gpu_model,
+        "railyard_gpu_count": gpu_count,
+        "railyard_placement": [label(place) for place in placement if place],
+    }
+    return SourceHost(
+        name=name, groups=sorted(set(groups)), variables=common | {k: v for k, v in variables.items() if v is not None}
+    )

@@ -1,0 +1,4 @@
+---
+destroy_confirm: ""
+destroy_volumes: false
+destroy_reservations: false

@@ -1,0 +1,2 @@
+---
+destroy_cluster: "{{ railyard_cluster_name | default('railyard') }}"

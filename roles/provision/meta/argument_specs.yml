@@ -1,0 +1,27 @@
+---
+argument_specs:
+  main:
+    short_description: Gets the cluster's hosts from the one provider whose variable is set. It runs on the control machine.
+    options:
+      provision_maas:
+        type: dict
+        description: The options of railyard.gpu.maas_machines.
+      provision_together:
+        type: dict
+        description: The options of railyard.gpu.together_cluster.
+      provision_gcp:
+        type: dict
+        description: The options of railyard.gpu.gcp_cluster.
+      provision_tir:
+        type: dict
+        description: The options of railyard.gpu.tir_cluster.
+      provision_redeploy:
+        type: list
+        elements: str
+        description: MAAS machines to drain, wipe and deploy again under their names. Give it with -e, for one run.
+      provision_drain_timeout:
+        type: int
+        description: The seconds to wait for their jobs.
+      provision_known_hosts:
+        type: str
+        description: The file that gets the host keys of MAAS machines.

@@ -1,0 +1,52 @@
+---
+- name: Empty the machines that are to be deployed again
+  when: provision_machines | length > 0
+  block:
+    - name: Keep the controller
+      ansible.builtin.fail:
+        msg: >-
+          Redeploying needs the controller in the inventory, to drain nodes, and cannot be done to the controller:
+          it holds the cluster's records and secrets.
+      when: provision_controller is none or provision_controller in provision_machines
+
+    - name: Try it first
+      railyard.gpu.provider:
+        cluster: "{{ railyard_cluster_name | default('railyard') }}"
+        redeploy: "{{ provision_machines }}"
+      check_mode: true
+      changed_when: false
+
+    - name: Drain them, and wait for their jobs
+      railyard.gpu.slurm_nodes:
+        drain: "{{ dict(provision_machines | product(['it is being deployed again'])) }}"
+        wait_for_jobs: "{{ provision_drain_timeout }}"
+      delegate_to: "{{ provision_controller or inventory_hostname }}"
+      become: true
+
+- name: Get the hosts
+  railyard.gpu.provider:
+    cluster: "{{ railyard_cluster_name | default('railyard') }}"
+    redeploy: "{{ provision_machines }}"
+  register: provision_result
+
+- name: Learn the new machines' host keys
+  railyard.gpu.host_keys:
+    hosts: "{{ provision_result.deployed }}"
+    path: "{{ provision_known_hosts }}"
+  when: provision_result.deployed is defined
+  register: provision_keys
+
+- name: Summary
+  ansible.builtin.debug:
+    msg: >-
+      {{ (provision_result.changes or ['Nothing to change.']) + provision_result.notices | default([])
+         + [provision_result.progress | default('')] | select }}
+
+- name: Name the machines that failed
+  ansible.builtin.fail:
+    msg: "{{ provision_failures | join('\n') }}"
+  vars:
+    provision_failures: >-
+      {{ provision_result.failure_lines | default([])
+         + provision_keys.silent | default([]) | product([': its SSH gives no answer']) | map('join') }}
+  when: provision_failures | length > 0

@@ -1,0 +1,3 @@
+---
+provision_machines: "{{ provision_redeploy.split(',') if provision_redeploy is string else provision_redeploy }}"
+provision_controller: "{{ groups.slurm_controller | default([]) | first | default(none) }}"

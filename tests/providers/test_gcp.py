@@ -1,0 +1,173 @@
+import subprocess
+
+import jinja2
+import pytest
+import yaml
+from driving import ROOT, call, inventory, play, source, twice
+from gcp_stand_in import Google, check
+from loopback import serving
+
+from plugins.module_utils.errors import Refusal
+from plugins.module_utils.providers.gcp.inventory import placement
+
+ZONE = "us-east4-b"
+DOCKER = """#!/bin/sh
+echo "$*" >> "$LOG"
+case $1 in logs) echo "$SAYS" ;; ps) case $* in *--all*) echo old ;; esac ;; esac
+"""
+
+
+@pytest.fixture
+def google():
+    with serving(Google()) as service:
+        specific = {"count": "2", "instanceProperties": {"machineType": "a3-megagpu-8g"}}
+        service.resources[f"zones/{ZONE}/reservations/theirs"] = {
+            "name": "theirs",
+            "specificReservation": specific,
+            "deploymentType": "DENSE",
+        }
+        yield service
+
+
+def cluster(google, *node_sets, **options):
+    return google.options | {"cluster": "a", "zone": ZONE, "node_sets": list(node_sets)} | options
+
+
+def test_the_lifecycle_through_every_kind_of_fault(google):
+    google.misbehave()
+    bought = {"name": "dense", "count": 2, "reservation": "theirs", "maintenance_interval": "PERIODIC"}
+    own = {"count": 1, "reservation": "own", "create_reservation": True}
+    options = cluster(google, bought, own, filestore_gb=1024, ssh_keys=["ubuntu:ssh-ed25519 AAAA"])
+    foreseen = " ".join(call("gcp_cluster", check=True, **options)["changes"])
+    assert foreseen.count("(billed: one a3-megagpu-8g") == 3
+    assert "until it is deleted" in foreseen
+    assert not google.writes()
+    assert twice("gcp_cluster", **options)["filestore"] == "192.0.2.2:/shared"
+    assert google.names("instances") == ["a-ctl", "a-dense-001", "a-dense-002", "a-gpu-001", "railyard-a"]
+    assert (
+        sorted(google.resources[f"global/networks/{name}"]["mtu"] for name in google.names("networks"))
+        == [8244] + [8896] * 8
+    )
+    scheduling = google.resources[f"zones/{ZONE}/instances/a-dense-001"]["scheduling"]
+    assert (scheduling["maintenanceInterval"], scheduling["provisioningModel"]) == ("PERIODIC", "RESERVATION_BOUND")
+
+    twice("gcp_cluster", **options | {"node_sets": [bought, own | {"count": 3}], "filestore_gb": 2048})
+    with pytest.raises(Refusal, match="would delete a-gpu-002, a-gpu-003"):
+        call("gcp_cluster", **options)
+    twice("gcp_cluster", **options | {"allow_shrink": True, "filestore_gb": 2048})
+    kept = twice("gcp_cluster", **options, state="absent")["kept"]
+    assert kept == ["the reservation own (3 x a3-megagpu-8g)", "the Filestore railyard-a (2048 GiB)"]
+    assert (google.names("instances"), google.names("networks")) == (["railyard-a"], ["railyard-a-system"])
+    twice("gcp_cluster", **options, state="absent", delete_volumes=True, delete_reservations=True)
+    assert list(google.resources) == [f"zones/{ZONE}/reservations/theirs"]
+    assert google.injected >= {403, 409, 429, "lost", "failed"}
+
+
+@pytest.mark.parametrize(
+    ("node_set", "options", "cause"),
+    [
+        ({"count": 9}, {}, "is 64 GPUs, and this needs 72"),
+        ({"count": 3, "reservation": "theirs"}, {}, "has 2 free"),
+        ({"count": 1, "reservation": "none"}, {}, "no reservation none"),
+        ({"count": 1}, {"zone": "us-west1-a"}, "has no a3-megagpu-8g"),
+        ({"count": 1}, {"cluster": "a_b"}, "cannot be a name"),
+    ],
+)
+def test_refusals_come_before_any_write(google, node_set, options, cause):
+    with pytest.raises(Refusal, match=cause):
+        call("gcp_cluster", **cluster(google, node_set, **options))
+    assert not google.writes()
+
+
+def test_a_stock_out_names_the_nodes_and_a_second_run_adds_only_those(google):
+    google.stock = 2
+    with pytest.raises(Refusal, match=r"a-gpu-00\d: ZONE_RESOURCE_POOL_EXHAUSTED"):
+        call("gcp_cluster", **cluster(google, {"count": 3}))
+    google.stock = 1
+    assert len(call("gcp_cluster", **cluster(google, {"count": 3}))["changes"]) == 1
+
+
+def test_a_toolkit_file_with_a_network_that_exists_and_then_destroy(google):
+    google.resources |= {
+        "global/networks/own": {"name": "own"},
+        "regions/us-east4/subnetworks/own-sub": {"name": "own-sub"},
+    }
+    before = dict(google.resources)
+    deployment = {
+        "project_id": "project",
+        "region": "us-east4",
+        "zone": ZONE,
+        "network_name_system": "own",
+        "subnetwork_name_system": "own-sub",
+    }
+    deployment |= {
+        "a3mega_cluster_size": 2,
+        "a3mega_reservation_name": "theirs",
+        "a3mega_maintenance_interval": "",
+        "enable_ops_agent": True,
+    }
+    options = google.options | {"project": None, "toolkit_vars": {"terraform_backend_defaults": {}, "vars": deployment}}
+    variables = {"railyard_cluster_name": "a", "provision_gcp": options}
+    assert "have no effect: enable_ops_agent" in play("provision", **variables)
+    assert google.names("instances") == ["a-ctl", "a-gpu-001", "a-gpu-002"]
+    play("destroy", destroy_confirm="a", destroy_reservations=True, **variables)
+    assert google.resources.keys() == before.keys()
+
+
+def test_the_inventory(google, tmp_path):
+    call("gcp_cluster", **cluster(google, {"count": 1}, {"name": "cheap", "count": 1, "spot": True}))
+    groups, hosts = inventory(source(tmp_path, "gcp", cluster="a", **google.options))
+    assert [groups[name] for name in ("slurm_controller", "gpu_nodes", "spot_nodes")] == [
+        ["a-ctl"],
+        ["a-cheap-001", "a-gpu-001"],
+        ["a-cheap-001"],
+    ]
+    node = hosts["a-gpu-001"]
+    assert (node["railyard_gpu_model"], node["railyard_gpu_count"], node["railyard_placement"]) == (
+        "h100",
+        8,
+        ["c-b-s", "c-b", "c"],
+    )
+    assert (
+        "'ProxyCommand=gcloud compute start-iap-tunnel a-gpu-001 %p --listen-on-stdin"
+        in node["ansible_ssh_common_args"]
+    )
+    assert "s3cr3t" not in repr(hosts)
+    google.unreachable = ["zones/us-east4-c"]
+    with pytest.raises(Refusal, match="instances may be missing"):
+        call("gcp_cluster", **cluster(google, {"count": 1}))
+
+
+@pytest.mark.parametrize("host", ["/b/s/h", "b/s/h"])
+def test_the_older_form_of_a_place(host):
+    assert placement({"resourceStatus": {"physicalHost": host}}) == ["b-s", "b"]
+    assert placement({}) == []
+
+
+def test_the_schema_check_can_fail():
+    with pytest.raises(KeyError):
+        check({"scheduling": {"maintenanceInterval": "PERIODIC"}}, {"$ref": "Instance"}, "compute.v1")
+
+
+def test_tcpxos_manager_runs_for_jobs_that_span_nodes(tmp_path):
+    role = ROOT / "roles/tcpxo"
+    script = jinja2.Template((role / "templates/tcpxo.sh.j2").read_text()).render(
+        yaml.safe_load((role / "defaults/main.yml").read_text())
+    )
+    for name, text in (("docker", DOCKER), ("logger", "#!/bin/sh\n")):
+        (tmp_path / name).write_text(text)
+        (tmp_path / name).chmod(0o755)
+
+    def run(verb, nodes, says=""):
+        (log := tmp_path / "log").write_text("")
+        job = {"SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": str(nodes), "SAYS": says, "LOG": log}
+        return subprocess.run(
+            ["sh", "-c", script, "sh", verb], env={"PATH": f"{tmp_path}:/usr/bin:/bin", **job}
+        ).returncode, log.read_text()
+
+    assert run("start", 1) == (0, "")
+    status, log = run("start", 2, "Buffer manager initialization complete")
+    assert status == 0
+    assert log.index("rm --force old") < log.index("run --detach --name=railyard-rxdm-7")
+    assert run("start", 2, "it crashed")[0] == 1
+    assert "--filter=name=^railyard-rxdm-7$" in run("stop", 2)[1]
