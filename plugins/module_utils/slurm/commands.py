@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from ..store import STORE
 
 # Railyard lifts only drains whose reason begins like this.
 OWN_REASON = "railyard site: "
+HEALTH_REASON = "railyard health: "
+UPGRADE_REASON = "railyard upgrade: "
 LAST_GOOD_CONF = STORE / "slurm/slurm.conf"
 
 
@@ -19,6 +22,8 @@ class NodeState(NamedTuple):
     reason: str
     partitions: tuple[str, ...]
     gpus: int
+    allocated_gpus: int = 0
+    extra: str = ""
 
     @property
     def drained_by_railyard(self) -> bool:
@@ -45,7 +50,7 @@ class Job(NamedTuple):
 
 def environment() -> dict[str, str]:
     """With a copy of the last good configuration, commands still work after a bad edit in /etc/slurm."""
-    return {"SLURM_CONF": str(LAST_GOOD_CONF)} if LAST_GOOD_CONF.exists() else {}
+    return {"SLURM_CONF": str(LAST_GOOD_CONF)} if os.access(LAST_GOOD_CONF, os.R_OK) else {}
 
 
 def ask(argv: Sequence[str]) -> str:
@@ -69,6 +74,8 @@ def parse_nodes(shown: str) -> dict[str, NodeState]:
             reason=re.sub(r" \[[^\[]*@[^\[]*\]$", "", field(r"^ +Reason=(.*)", block)),
             partitions=tuple(filter(None, field(r"^ +Partitions=(\S*)", block).split(","))),
             gpus=int(field(r"^ +CfgTRES=\S*gres/gpu=(\d+)", block) or 0),
+            allocated_gpus=int(field(r"^ +AllocTRES=\S*gres/gpu=(\d+)", block) or 0),
+            extra=field(r"^ +Extra=(.*)", block),
         )
         for block in re.split(r"^NodeName=", shown, flags=re.MULTILINE)[1:]
     }

@@ -1,0 +1,118 @@
+"""The acceptance test as a whole. As a program, it is the scheduled one."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from .. import metrics, programs
+from ..errors import Refusal, some_of
+from ..hardware.sysfs import read_text
+from ..slurm import commands
+from ..storage import mounts
+from ..store import write_atomically
+from . import allocation, cells, page
+from .cells import NOT_RUN, VERDICTS
+from .suite import CHECKS, Suite
+
+FORMAT = 1
+REPORTS = Path("/var/lib/railyard-accept")
+OPTIONS = Path("/etc/railyard/accept.json")
+
+
+def accept(options: Mapping[str, Any]) -> dict[str, Any]:
+    options = {**options, "storage_path": options["storage_path"] or _shared_volume()}
+    wanted = commands.ask(["scontrol", "show", "hostnames", options["nodes"]]).split() if options["nodes"] else []
+    shown = commands.ask(["scontrol", "--all", "show", "nodes"])
+    choice = allocation.choose(commands.parse_nodes(shown), wanted, options["partition"])
+    addresses = dict(re.findall(r"^NodeName=(\S+)(?:(?!^NodeName=).)*?\bNodeAddr=(\S+)", shown, re.M | re.S))
+    report: dict[str, Any] = {
+        "format": FORMAT,
+        "cluster": "".join(re.findall(r"^ClusterName *= (\S+)", commands.ask(["scontrol", "show", "config"]), re.M)),
+        "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        "gpus_per_node": choice.gpus,
+        "gpu_name": "",
+        "left_out": choice.left_out,
+        "nodes": {node: {} for node in choice.nodes},
+        "nccl_all": cells.not_run("no node is idle"),
+        "rounds": {},
+        "leaves": _leaves(),
+    }
+    if choice.nodes:
+        skipped = cells.not_run("accept_skip names it")
+        with allocation.allocated(choice, options["account"], options["minutes"], options["step_seconds"]) as job:
+            suite = Suite(job, {node: addresses.get(node, node) for node in choice.nodes}, options)
+            for check in CHECKS:
+                column = dict.fromkeys(choice.nodes, skipped) if check in options["skip"] else getattr(suite, check)()
+                for node in choice.nodes:
+                    report["nodes"][node][check] = column[node]
+            report["nccl_all"] = skipped if "nccl_all" in options["skip"] else suite.nccl_all()
+        report |= {"gpu_name": suite.gpu_name, "rounds": suite.rounds}
+    return conclude(report)
+
+
+def conclude(report: dict[str, Any]) -> dict[str, Any]:
+    groups: dict[tuple[str, str, str], list[str]] = {}
+    for node, row in [*report["nodes"].items(), ("all nodes", {"nccl_all": report["nccl_all"]})]:
+        for check, cell in row.items():
+            groups.setdefault((cell["verdict"], check, cell["detail"]), []).append(node)
+    for node, reason in report["left_out"].items():
+        groups.setdefault((NOT_RUN, "every check", reason), []).append(node)
+    ordered = sorted(groups, key=lambda key: -VERDICTS.index(key[0]))
+    findings = [
+        f"{verdict.capitalize()}: {check} on {some_of(groups[verdict, check, detail])}: {detail}"
+        for verdict, check, detail in ordered
+        if verdict != "pass"
+    ]
+    failed = [node for node, row in report["nodes"].items() if any(c["verdict"] == "fail" for c in row.values())]
+    verdict = ordered[0][0].replace(NOT_RUN, "incomplete")
+    return {"verdict": verdict, "failed_nodes": failed, "findings": findings, **report}
+
+
+def headline(report: Mapping[str, Any]) -> str:
+    tested = f"{len(report['nodes'])} of {len(report['nodes']) + len(report['left_out'])} nodes tested"
+    failed = f", and {some_of(report['failed_nodes'])} failed" * bool(report["failed_nodes"])
+    return f"Acceptance test of {report['time']}: {report['verdict']}. {tested}{failed}."
+
+
+def keep(report: dict[str, Any]) -> None:
+    """On this host, for `status` and the alerts."""
+    if not report["nodes"]:
+        return
+    for name in (report["time"].replace(":", ""), "latest"):
+        write_atomically(REPORTS / f"{name}.json", json.dumps(report, indent=1).encode(), 0o644)
+        write_atomically(REPORTS / f"{name}.html", page.render(report).encode(), 0o644)
+    metrics.publish("accept", [("railyard_accept_failed", {}, report["verdict"] == "fail")])
+
+
+def _shared_volume() -> str | None:
+    required, table = json.loads(read_text(mounts.MOUNTS) or "[]"), mounts.mount_table()
+    paths = [each["path"] for each in required if each["path"] in table and not table[each["path"]]["read_only"]]
+    return min(paths, key=lambda path: path == "/home", default=None)
+
+
+def _leaves() -> dict[str, list[str]]:
+    shown = programs.run(["scontrol", "show", "topology"], env=commands.environment()).stdout
+    rows = re.findall(r"^(?:SwitchName=(\S+) Level=0|BlockName=(\S+)) .*?Nodes=(\S+)", shown, re.MULTILINE)
+    return {
+        leaf or block: commands.ask(["scontrol", "show", "hostnames", nodes]).split() for leaf, block, nodes in rows
+    }
+
+
+def main() -> str | None:
+    try:
+        report = accept(json.loads(OPTIONS.read_text()))
+    except Refusal as error:
+        return str(error)
+    keep(report)
+    print(headline(report), *report["findings"], sep="\n")
+    return None
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,113 @@
+"""One round of a node's checks."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TypedDict
+
+from .. import programs
+from ..errors import some_of
+from ..hardware.sysfs import read_text
+from ..storage import mounts
+from . import acs, gpus, ports
+from .verdicts import REBOOT, Result
+
+CHECKS = (*gpus.CHECKS, "xid", "nvlink", "acs", "ports", "subnet", "mounts", "disk")
+DISKS = ("/", "/var", "/tmp")
+# So that a small file system is not always too full.
+MAX_RESERVE_SHARE = 0.02
+MAX_STUCK_PROGRAMS = 4
+
+
+class Config(TypedDict):
+    """What the plan expects of this node."""
+
+    name: str
+    sysfs: str
+    gpus: list[str]
+    nvlinks: int
+    adapters: list[str]
+    bridges: list[str]
+    interval: int
+    tool_timeout: int
+    skip: list[str]
+    drain: bool
+    drain_xids: list[int]
+    ignore_xids: list[int]
+    port_gbps: int | None
+    port_errors: int
+    min_free_mib: int
+    shared_percent: int
+    strikes: int
+    max_reboots: int
+
+
+class Checks:
+    def __init__(self, config: Config) -> None:
+        self._config, self._sysfs = config, Path(config["sysfs"])
+        self._watch = ports.Watch(config["port_gbps"], config["port_errors"])
+        self.ports: dict[str, ports.Port] = {}
+        self.mount_seconds: dict[str, float] = {}
+
+    def run(self) -> list[Result]:
+        self.ports = {name: ports.read_port(self._sysfs, name) for name in self._config["adapters"]}
+        return [
+            *(self._gpus() if self._config["gpus"] else []),
+            *self._watch.judge(self.ports, time.monotonic()),
+            acs.judge(self._sysfs, self._config["bridges"]),
+            *self._mounts(),
+            *self._disks(),
+        ]
+
+    def _gpus(self) -> list[Result]:
+        expected, links = self._config["gpus"], self._config["nvlinks"]
+        if gone := [bus_id for bus_id in expected if not (self._sysfs / "bus/pci/devices" / bus_id).exists()]:
+            count = f"{len(expected) - len(gone)} of {len(expected)} GPUs"
+            return [Result("gpus", "fail", f"it has {count}, and not {some_of(gone, 2)}", REBOOT)]
+        if not Path("/sys/module/nvidia").exists():
+            return [Result("driver", "fail", "NVIDIA's driver is not loaded", "run site.yml")]
+        results, seen = gpus.judge_run(self._ask("-q", "-x"), full_width=links > 0)
+        if Result("gpus", "pass") not in results:
+            return results
+        if seen < len(expected):
+            results.append(Result("gpus", "fail", f"the driver sees {seen} of {len(expected)} GPUs", REBOOT))
+        return results + (gpus.judge_links(self._ask("nvlink", "-s"), links) if links else [Result("nvlink", "pass")])
+
+    def _ask(self, *words: str) -> programs.Outcome:
+        if _stuck_programs("nvidia-smi") >= MAX_STUCK_PROGRAMS:
+            return programs.Outcome(programs.TIMED_OUT, "", "earlier runs still hang in the kernel")
+        return programs.run(["nvidia-smi", *words], self._config["tool_timeout"])
+
+    def _mounts(self) -> list[Result]:
+        results, table, seconds = [Result("mounts", "pass")], mounts.mount_table(), {}
+        for path in (mount["path"] for mount in json.loads(read_text(mounts.MOUNTS) or "[]")):
+            started = time.monotonic()
+            if _stuck_programs("stat") >= MAX_STUCK_PROGRAMS or mounts.silent([path]):
+                results.append(Result("mounts", "fail", f"{path} does not answer", "check its server"))
+            elif path not in table and path not in mounts.mount_table():
+                results.append(Result("mounts", "fail", f"{path} is not mounted", "mount it, or run site.yml"))
+            seconds[path] = time.monotonic() - started
+        self.mount_seconds = seconds
+        return results
+
+    def _disks(self) -> list[Result]:
+        results = [Result("disk", "pass")]
+        for path in filter(os.path.ismount, DISKS):
+            usage = shutil.disk_usage(path)
+            if usage.free < min(self._config["min_free_mib"] * 2**20, usage.total * MAX_RESERVE_SHARE):
+                results.append(Result("disk", "fail", f"{path} is full", "free some space"))
+        return results
+
+
+def _stuck_programs(name: str) -> int:
+    """One that hangs in the kernel cannot be killed, and each round would add another."""
+    count = 0
+    for children in Path("/proc/self/task").glob("*/children"):
+        with suppress(OSError):
+            count += sum(f"({name}) D" in read_text(Path("/proc", pid, "stat")) for pid in children.read_text().split())
+    return count

@@ -1,0 +1,75 @@
+"""A node's health history, which outlives reboots."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TypedDict
+
+from ..errors import Refusal
+from ..store import write_atomically
+
+FORMAT = 1
+HISTORY = Path("/var/lib/railyard-health/history.jsonl")
+WINDOW_SECONDS = 7 * 86400
+
+
+class Entry(TypedDict):
+    format: int
+    time: float
+    # drain, resume, reboot or clear.
+    event: str
+    # Each as CHECK:CODE.
+    faults: list[str]
+    reason: str
+
+
+class History:
+    """One JSON object a line. Without a path it is kept in memory alone."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self.entries: list[Entry] = []
+        for line in path.read_bytes().splitlines() if path and path.exists() else []:
+            with suppress(ValueError, KeyError, TypeError):  # A line that a power cut left unfinished.
+                entry = json.loads(line)
+                if entry["format"] > FORMAT:
+                    raise Refusal(f"{path} has format {entry['format']}, from a newer Railyard. Run that one's site.")
+                self.entries.append(entry)
+
+    def add(self, now: float, event: str, faults: list[str], reason: str) -> bool:
+        """False when it could not be stored. A full disk must not keep a node from being drained."""
+        self.entries.append(Entry(format=FORMAT, time=now, event=event, faults=faults, reason=reason))
+        if self._path is None:
+            return True
+        try:
+            if not self._path.exists():
+                write_atomically(self._path, b"", 0o644)
+            torn = self._path.read_bytes()[-1:] not in (b"", b"\n")
+            with self._path.open("a") as file:
+                print("\n" * torn + json.dumps(self.entries[-1]), file=file, flush=True)
+                os.fsync(file.fileno())
+        except OSError:
+            return False
+        return True
+
+    def since(self, *events: str) -> list[Entry]:
+        """The entries after the last of these events."""
+        last = max((index for index, entry in enumerate(self.entries) if entry["event"] in events), default=-1)
+        return self.entries[last + 1 :]
+
+    def recent(self, event: str, now: float) -> list[Entry]:
+        return [each for each in self.since("clear") if each["event"] == event and each["time"] > now - WINDOW_SECONDS]
+
+    def open_faults(self) -> set[str]:
+        """Those that the node was drained for, and has not come back from."""
+        return {fault for entry in self.since("resume") if entry["event"] == "drain" for fault in entry["faults"]}
+
+    def strikes(self) -> int:
+        """How often the commonest open fault had drained the node when it last did. Waiting does not lower it."""
+        drains = [entry for entry in self.since("resume", "clear") if entry["event"] == "drain"]
+        earlier = self.recent("drain", drains[-1]["time"]) if drains else []
+        faults = {fault for entry in drains for fault in entry["faults"]}
+        return max((sum(fault in entry["faults"] for entry in earlier) for fault in faults), default=0)

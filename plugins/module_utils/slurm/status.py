@@ -1,0 +1,73 @@
+"""How a cluster is doing, from Slurm's own commands, as lines for people and as metrics."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Mapping
+
+from .. import metrics
+from ..errors import Refusal, some_of
+from ..health.node import read_note
+from . import commands
+from .commands import NodeState
+
+PUBLISH_SECONDS = 15
+KINDS = ("idle", "busy", "drained", "silent")
+
+
+def kind_of(state: NodeState) -> str:
+    if not state.answers or ("DOWN" in state.states and "DRAIN" not in state.states):
+        return "silent"
+    return "drained" if not state.takes_jobs else "idle" if "IDLE" in state.states else "busy"
+
+
+def job_counts() -> Counter[str]:
+    return Counter(commands.ask(["squeue", "--all", "--noheader", "--format=%T"]).lower().split())
+
+
+def lines(states: Mapping[str, NodeState], jobs: Mapping[str, int]) -> list[str]:
+    kinds = Counter(map(kind_of, states.values()))
+    usable = sum(state.gpus for state in states.values() if state.takes_jobs)
+    used, total = (sum(getattr(state, key) for state in states.values()) for key in ("allocated_gpus", "gpus"))
+    remarks: dict[tuple[str, str], list[str]] = {}
+    for name, state in states.items():
+        if not state.takes_jobs:
+            remarks.setdefault(("Out of service", state.reason or "+".join(sorted(state.states))), []).append(name)
+        elif finding := read_note(state.extra)[1]:
+            remarks.setdefault(("Warning", finding), []).append(name)
+    return [
+        f"Nodes: {len(states)} ({', '.join(f'{kinds[kind]} {kind}' for kind in KINDS if kinds[kind])})",
+        f"GPUs: {total} ({usable} in service, {used} allocated)",
+        f"Jobs: {', '.join(f'{count} {state}' for state, count in sorted(jobs.items())) or 'none'}",
+        *(f"{heading}: {some_of(names)}: {text}" for (heading, text), names in sorted(remarks.items())),
+    ]
+
+
+def samples(states: Mapping[str, NodeState], jobs: Mapping[str, int]) -> list[metrics.Sample]:
+    found: list[metrics.Sample] = [
+        ("slurm_jobs", {"state": state}, count) for state, count in {"running": 0, "pending": 0, **jobs}.items()
+    ]
+    for name, state in states.items():
+        found += [
+            ("slurm_node_state", {"slurm_node": name, "state": kind_of(state), "reason": state.reason}, 1),
+            ("slurm_node_gpus", {"slurm_node": name}, state.gpus),
+            ("slurm_node_allocated_gpus", {"slurm_node": name}, state.allocated_gpus),
+        ]
+    return found
+
+
+def main() -> None:
+    while True:
+        try:
+            found = [*samples(commands.node_states(), job_counts()), ("slurm_up", {}, 1)]
+        except Refusal as error:
+            print(error, file=sys.stderr)
+            found = [("slurm_up", {}, 0)]
+        metrics.publish("slurm", [*found, ("slurm_checked_timestamp_seconds", {}, time.time())])
+        time.sleep(PUBLISH_SECONDS)
+
+
+if __name__ == "__main__":
+    main()
