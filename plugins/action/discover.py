@@ -11,6 +11,7 @@ from ..plugin_utils.variables import CLUSTER_WIDE, Reader, plain, specs
 # Set by Railyard's own tasks.
 OWN_RESULTS = (
     *("preflight_discovered", "preflight_plan", "preflight_changed", "preflight_controller", "preflight_host"),
+    *("railyard_touched_after", "grafana_fetched", "nccl_tests_built", "firewall_foreseen"),
     *(
         "slurm_configured",
         "slurm_accounted",
@@ -32,9 +33,11 @@ class ActionModule(ProbeAction):
             return dict(plain(variables["preflight_discovered"]))
         reader = Reader(self._templar, variables)
         reader.check_agreement()
-        # Scripts and providers' credentials stay out of the result, which verbose output prints.
+        # Scripts and secrets stay out of the result, which verbose output prints.
         settings = {
-            name: reader.value(name) for name in specs() if name not in CLUSTER_WIDE and not name.startswith(UNREAD)
+            name: reader.value(name)
+            for name, spec in specs().items()
+            if not (name in CLUSTER_WIDE or name.startswith(UNREAD) or spec.get("no_log"))
         }
         foreign = {*settings["preflight_foreign_variables"], *OWN_RESULTS}
         problems, notices = spelling.check_variables(variables.keys() - foreign, specs())
@@ -62,6 +65,7 @@ class ActionModule(ProbeAction):
             "mount_points": storage.paths_to_examine(settings, exports),
             "scratch_devices": settings["scratch_devices"],
             "cores": storage.has_weka(settings),
+            "tags": plain(variables["ansible_run_tags"]),
         }
         try:
             return result | self.probe(arguments, variables)

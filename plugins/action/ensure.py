@@ -1,10 +1,13 @@
 from __future__ import annotations
 
+import hashlib
+import json
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.host.packages import APT_ENVIRONMENT
+from ..plugin_utils.variables import plain
 
 APT_OPTIONS = {
     "state": "present",
@@ -15,10 +18,32 @@ APT_OPTIONS = {
 }
 
 
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
 class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        first: dict[str, Any] = self._execute_module(task_vars=task_vars)
+        variables = task_vars or {}
+        arguments, discovered = plain(self._task.args), variables.get("preflight_discovered", {})
+        if "status" not in discovered or self._task.delegate_to:
+            return self._converge(arguments, variables)
+        discovered_at = discovered["status"]["clock"]
+        if not any(entry.get("secret_content") for entry in arguments.get("files") or []):
+            digest = _digest(arguments)
+            untouched = variables["ansible_facts"].get("railyard_touched_after") != discovered_at
+            if untouched and digest in discovered["holding"]:
+                return {"changed": False, "changes": []}
+            task = _digest(str(self._task.name))
+            arguments["declaration"] = {"task": task, "digest": digest, "tags": plain(self._task.tags)}
+        result = self._converge(arguments, variables)
+        if result.get("changed") and not self._task.check_mode:
+            result["ansible_facts"] = {"railyard_touched_after": discovered_at}
+        return result
+
+    def _converge(self, declared: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        first: dict[str, Any] = self._execute_module(module_args=declared, task_vars=task_vars)
         if "missing_packages" not in first:
             return first
         self._task.environment = [*(self._task.environment or []), APT_ENVIRONMENT]
@@ -26,7 +51,7 @@ class ActionModule(ActionBase):
         installed = self._execute_module("ansible.builtin.apt", arguments, task_vars=task_vars)
         if installed.get("failed"):
             return {"failed": True, "msg": f"Could not {first['changes'][-1]}: {installed.get('msg')}"}
-        second: dict[str, Any] = self._execute_module(task_vars=task_vars)
+        second: dict[str, Any] = self._execute_module(module_args=declared, task_vars=task_vars)
         if missing := second.get("missing_packages"):
             return {
                 "failed": True,

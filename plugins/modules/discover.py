@@ -16,6 +16,11 @@ options:
   mount_points: {description: Paths to look at. The task fills these in., type: list, elements: str, default: []}
   scratch_devices: {description: Disks to look at. Likewise., type: list, elements: str, default: []}
   cores: {description: Also list the CPUs of each core. Likewise., type: bool, default: false}
+  tags:
+    description: Also check what the M(railyard.gpu.ensure) tasks with these tags last declared. Likewise.
+    type: list
+    elements: str
+    default: []
   reuse:
     description: Return the host's C(preflight_discovered) as it is, without a trip to the host.
     type: bool
@@ -33,6 +38,7 @@ machine: {description: The part that is kept as the node's record., returned: wh
 status: {description: "Clock, free space, addresses and local ids.", returned: when it answers, type: dict}
 stack: {description: The GPU and RDMA software that it has., returned: when it answers, type: dict}
 storage: {description: Its mount points and scratch disks., returned: when it answers, type: dict}
+holding: {description: The digests of the declarations that hold., returned: when it answers, type: list, elements: str}
 silent: {description: Why the host gave no answer., returned: when it does not answer, type: str}
 """
 
@@ -41,7 +47,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.host import stack_survey, survey
+from ..module_utils.host import declared, stack_survey, survey
 from ..module_utils.module import Changes, run_module
 from ..module_utils.storage.survey import read_storage
 
@@ -50,6 +56,7 @@ ARGUMENTS = {
     "mount_points": {"type": "list", "elements": "str", "default": []},
     "scratch_devices": {"type": "list", "elements": "str", "default": []},
     "cores": {"type": "bool", "default": False},
+    "tags": {"type": "list", "elements": "str", "default": []},
     "reuse": {"type": "bool", "default": False},
 }
 
@@ -64,6 +71,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         "driver_error": driver_error,
         "stack": stack,
         "storage": storage,
+        "holding": declared.still_holding(module, module.params["tags"]),
         "status": survey.read_status(),
     }
 

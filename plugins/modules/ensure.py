@@ -5,12 +5,15 @@ module: ensure
 short_description: Packages, files, commands and services in one round trip
 description:
   - Works in that order, with kernel modules before commands, and makes one trip to the host when nothing differs.
+  - It makes none when M(railyard.gpu.discover) has checked the same arguments on this host, nothing differed, and no
+    such task has changed the host since. A task with a secret always makes its trip.
   - M(ansible.builtin.apt) installs those that are named without a version, and is kept from starting services.
   - An installed package changes only when it is named with another version.
   - A service restarts when a file that it watches is newer than it is, so an interrupted run loses no restart.
 author: The Railyard maintainers
 extends_documentation_fragment: railyard.gpu.check_mode
 options:
+  declaration: {description: The name under which discovery checks this task. The task fills it in., type: dict}
   downloads:
     description: Files to fetch, before anything else, through apt's proxy settings.
     type: list
@@ -111,15 +114,13 @@ gave_up: {description: Why a download was given up., returned: when one was, typ
 pending: {description: The changes that wait for jobs to end., returned: on a busy node, type: list, elements: str}
 """
 
-from functools import partial
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import programs
 from ..module_utils.errors import Refusal
-from ..module_utils.host import apt_sources, downloads, files, packages, services
+from ..module_utils.host import declared
 from ..module_utils.module import Changes, run_module
 from ..module_utils.slurm import commands, idle
 
@@ -159,6 +160,7 @@ DOWNLOAD = {
     "sha256": {"type": "str"},
 }
 ARGUMENTS = {
+    "declaration": {"type": "dict"},
     "downloads": {**ENTRIES, "options": DOWNLOAD},
     "optional_downloads": FLAG,
     "debs": {**WORDS, "default": []},
@@ -174,11 +176,19 @@ ARGUMENTS = {
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
+    result = converge_when_allowed(module, changes)
+    if module.params["declaration"] and not (result or module.check_mode):
+        with suppress(OSError):
+            declared.keep(module.params)
+    return result
+
+
+def converge_when_allowed(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     if not module.params["only_when_idle"]:
-        return converge(module, changes)
+        return declared.converge(module, module.params, changes)
     foreseen, check_mode = Changes(), module.check_mode
     module.check_mode = True
-    converge(module, foreseen)
+    declared.converge(module, module.params, foreseen)
     module.check_mode = check_mode
     if not foreseen.done:
         return {}
@@ -186,72 +196,11 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     if busy:
         return {"pending": foreseen.done}
     try:
-        return converge(module, changes)
+        return declared.converge(module, module.params, changes)
     except Refusal:
         # A node that is half changed stays out. One that is as it was goes back to work.
         commands.resume([] if changes.done else drained)
         raise
-
-
-def converge(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
-    params = module.params
-    try:
-        for entry in params["downloads"]:
-            downloads.ensure_download(entry["url"], Path(entry["path"]), entry["sha256"], changes, module.check_mode)
-    except downloads.Unreachable as error:
-        if params["optional_downloads"]:
-            return {"gave_up": str(error)}
-        raise
-    for path in apt_sources.system_sources() if params["components"] else []:
-        files.edit_text(module, path, partial(apt_sources.with_components, components=params["components"]), changes)
-    missing = packages.missing(params["packages"])
-    if plain := [wish for wish in missing if "=" not in wish]:
-        changes.note(f"install {', '.join(plain)}")
-        if not module.check_mode:
-            # The action plugin installs them and calls again.
-            return {"missing_packages": plain, "update_lists": packages.lists_are_stale()}
-    if exact := [wish for wish in missing if "=" in wish]:
-        changes.note(f"install {', '.join(exact)}")
-        if not module.check_mode:
-            packages.install_exactly(exact)
-    if params["debs"]:
-        downloads.ensure_debs(params["debs"], changes, module.check_mode)
-    if loose := sorted({package.name for package in packages.installed(params["holds"]) if not package.held}):
-        changes.note(f"hold {', '.join(loose)}")
-        if not module.check_mode:
-            programs.output_of(["apt-mark", "hold", *loose])
-    entries = [entry for entry in params["files"] if entry["state"] != "ignored"]
-    declared = {entry["path"] for entry in entries}
-    rewritten = {path for entry in entries for path in files.ensure_path(module, entry, declared, changes)}
-    for name in params["kernel_modules"]:
-        if not Path("/sys/module", name).exists():
-            changes.note(f"load {name}")
-            if not module.check_mode:
-                programs.output_of(["modprobe", "--", name])
-    for command in params["commands"]:
-        ensure_command(command, changes, module.check_mode)
-    for service in params["services"]:
-        services.ensure_service(service, rewritten, changes, module.check_mode)
-    return {}
-
-
-def ensure_command(command: dict[str, Any], changes: Changes, check_mode: bool) -> None:
-    stamp = Path(command["stamp"]) if command["stamp"] else None
-    probe = programs.run(command["unless"]) if command["unless"] else None
-    if (stamp and stamp.exists()) or (probe and probe.status == 0):
-        return
-    changes.note(f"run {' '.join(command['run'])}")
-    if probe and probe.stdout:
-        changes.diffs.append({"prepared": probe.stdout})
-    if check_mode:
-        return
-    outcome = programs.run(command["run"], command["timeout"])
-    if outcome.status:
-        reason = f"exit status {outcome.status}" if command["secret"] else outcome.complaint
-        raise Refusal(f"{command['run'][0]} failed: {reason}")
-    if stamp:
-        stamp.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        stamp.touch()
 
 
 if __name__ == "__main__":

@@ -40,6 +40,7 @@ def plan_containers(
         "toolkit_packages": TOOLKIT * needs_toolkit,
         "docker_packages": ["docker.io", *["docker-cli"] * ((machine["os"], machine["os_version"]) == ("debian", "13"))]
         * uses_docker,
+        "tcpxo": uses_tcpxo,
         "enroot": _enroot(host, inputs, storage, architecture, sources) if uses_enroot else None,
         # Nobody asked for containers, so a site without internet gets a cluster without them, and a warning.
         "optional": not (uses_docker or inputs.settings["enroot_images"] or any(host.package_files.values())),

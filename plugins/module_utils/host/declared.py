@@ -1,0 +1,98 @@
+"""Brings a host to what one railyard.gpu.ensure task declares, or finds that it is there already."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from .. import programs
+from ..errors import Refusal
+from ..module import Changes
+from ..store import write_atomically
+from . import apt_sources, downloads, files, packages, services
+
+# What each task last declared. It says what to check, never that anything is done.
+DECLARED = Path("/run/railyard-declared")
+
+
+def keep(params: dict[str, Any]) -> None:
+    write_atomically(DECLARED / f"{params['declaration']['task']}.json", json.dumps(params).encode())
+
+
+def still_holding(module: AnsibleModule, tags: list[str]) -> list[str]:
+    """Checks each kept declaration in full, and returns the digests of those that would change nothing."""
+    holding, check_mode = [], module.check_mode
+    module.check_mode = True
+    for path in DECLARED.glob("*.json"):
+        with suppress(Refusal, OSError, ValueError, KeyError):  # Its own task then looks, and reports.
+            params, foreseen = json.loads(path.read_bytes()), Changes()
+            is_wanted = "all" in tags or set(tags).intersection(params["declaration"]["tags"])
+            if is_wanted and not converge(module, params, foreseen) and not foreseen.done:
+                holding.append(params["declaration"]["digest"])
+    module.check_mode = check_mode
+    return holding
+
+
+def converge(module: AnsibleModule, params: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    try:
+        for entry in params["downloads"]:
+            downloads.ensure_download(entry["url"], Path(entry["path"]), entry["sha256"], changes, module.check_mode)
+    except downloads.Unreachable as error:
+        if params["optional_downloads"]:
+            return {"gave_up": str(error)}
+        raise
+    for path in apt_sources.system_sources() if params["components"] else []:
+        files.edit_text(module, path, partial(apt_sources.with_components, components=params["components"]), changes)
+    missing = packages.missing(params["packages"])
+    if plain := [wish for wish in missing if "=" not in wish]:
+        changes.note(f"install {', '.join(plain)}")
+        if not module.check_mode:
+            # The action plugin installs them and calls again.
+            return {"missing_packages": plain, "update_lists": packages.lists_are_stale()}
+    if exact := [wish for wish in missing if "=" in wish]:
+        changes.note(f"install {', '.join(exact)}")
+        if not module.check_mode:
+            packages.install_exactly(exact)
+    if params["debs"]:
+        downloads.ensure_debs(params["debs"], changes, module.check_mode)
+    if loose := sorted({package.name for package in packages.installed(params["holds"]) if not package.held}):
+        changes.note(f"hold {', '.join(loose)}")
+        if not module.check_mode:
+            programs.output_of(["apt-mark", "hold", *loose])
+    entries = [entry for entry in params["files"] if entry["state"] != "ignored"]
+    declared = {entry["path"] for entry in entries}
+    rewritten = {path for entry in entries for path in files.ensure_path(module, entry, declared, changes)}
+    for name in params["kernel_modules"]:
+        if not Path("/sys/module", name).exists():
+            changes.note(f"load {name}")
+            if not module.check_mode:
+                programs.output_of(["modprobe", "--", name])
+    for command in params["commands"]:
+        ensure_command(command, changes, module.check_mode)
+    for service in params["services"]:
+        services.ensure_service(service, rewritten, changes, module.check_mode)
+    return {}
+
+
+def ensure_command(command: dict[str, Any], changes: Changes, check_mode: bool) -> None:
+    stamp = Path(command["stamp"]) if command["stamp"] else None
+    probe = programs.run(command["unless"]) if command["unless"] else None
+    if (stamp and stamp.exists()) or (probe and probe.status == 0):
+        return
+    changes.note(f"run {' '.join(command['run'])}")
+    if probe and probe.stdout:
+        changes.diffs.append({"prepared": probe.stdout})
+    if check_mode:
+        return
+    outcome = programs.run(command["run"], command["timeout"])
+    if outcome.status:
+        reason = f"exit status {outcome.status}" if command["secret"] else outcome.complaint
+        raise Refusal(f"{command['run'][0]} failed: {reason}")
+    if stamp:
+        stamp.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        stamp.touch()
