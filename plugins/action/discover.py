@@ -11,7 +11,7 @@ from ..plugin_utils.variables import CLUSTER_WIDE, Reader, plain, specs
 # Set by Railyard's own tasks.
 OWN_RESULTS = (
     *("preflight_discovered", "preflight_plan", "preflight_changed", "preflight_controller", "preflight_host"),
-    *("railyard_touched_after", "grafana_fetched", "nccl_tests_built", "firewall_foreseen"),
+    *("railyard_touched_after", "grafana_fetched", "nccl_tests_built"),
     *(
         "slurm_configured",
         "slurm_accounted",

@@ -54,6 +54,11 @@ class Store:
         nodes = (cast(Node, read_record(path, Node)) for path in sorted(self.directory.glob("nodes/*.json")))
         return {node["name"]: node for node in nodes}
 
+    def names_of(self, hosts: list[str]) -> list[str]:
+        """Their names in Slurm. A host without a record goes by the first part of its own."""
+        known = {node["inventory_name"]: name for name, node in self.nodes().items()} if hosts else {}
+        return [known.get(host) or host.partition(".")[0].lower() for host in hosts]
+
     def save_node(self, node: Node) -> None:
         write_atomically(self.directory / f"nodes/{node['name']}.json", _as_json(node))
 

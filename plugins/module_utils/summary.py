@@ -7,7 +7,14 @@ from typing import Any
 
 from .errors import Finding, describe, some_of
 
-NO_CONTAINERS_FIX = "Name a mirror or package files (docs/containers.md), or set enroot_enabled: false."
+OPTIONAL_RESULTS = {
+    "container_toolkit_fetched": (
+        "Containers are not set up",
+        "Name a mirror or package files (docs/containers.md), or set enroot_enabled: false.",
+    ),
+    "grafana_fetched": ("Grafana is not set up", "Name a mirror in grafana_url, or set grafana_enabled: false."),
+    "nccl_tests_built": ("nccl-tests is not built", "Mend that, or set nccl_tests_enabled: false."),
+}
 IDLE_RESULTS = (
     "rdma_installed",
     "nvidia_configured",
@@ -45,8 +52,9 @@ def left_undone(variables_by_host: Mapping[str, Mapping[str, Any]], hosts: list[
         variables = variables_by_host[host]
         if changes := [change for name in IDLE_RESULTS for change in variables.get(name, {}).get("pending", [])]:
             waiting.setdefault(some_of(changes, 4), []).append(host)
-        if reason := variables.get("container_toolkit_fetched", {}).get("gave_up"):
-            given_up.append(Finding(host, f"Containers are not set up, because {reason}", NO_CONTAINERS_FIX))
+        for name, (cause, fix) in OPTIONAL_RESULTS.items():
+            if reason := variables.get(name, {}).get("gave_up"):
+                given_up.append(Finding(host, f"{cause}, because {reason}", fix))
     pending = [_pending(f"{some_of(names)}, until no job runs there: {changes}") for changes, names in waiting.items()]
     return pending + [f"Warning: {line}" for line in describe(given_up)]
 

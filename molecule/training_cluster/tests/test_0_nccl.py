@@ -124,7 +124,7 @@ def compare(texts, nccl_accepts):
 
 def test_the_real_packages_are_installed(cluster):
     assert "libnccl.so.2 " in cluster.root("gpu02", "ldconfig -p")
-    assert all(cluster.host("gpu02").exists(program) for program in ("ibv_devinfo", "ibnetdiscover", "ib_write_bw"))
+    assert all(cluster.host("gpu02").exists(program) for program in ("ibv_devinfo", "ibnetdiscover", "ib_read_bw"))
     assert "NCCL_IB_HCA==mlx5_0:1,mlx5_1:1," in cluster.root("gpu02", "cat /etc/nccl.conf")
 
 

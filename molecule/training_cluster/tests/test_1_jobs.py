@@ -82,7 +82,7 @@ def test_pitfall_the_end_of_one_job_spares_the_same_users_other_job(cluster):
 
 def test_pitfall_gres_needs_no_nvml(cluster):
     assert cluster.root("gpu01", "find /usr/lib -name gpu_nvml.so") == ""
-    assert "Count=8" in cluster.root("gpu01", "slurmd -G --conf-server ctl 2>&1")
+    assert cluster.root("gpu01", "slurmd -G --conf-server ctl 2>&1").count("Count=4") == 2
     assert "Gres=gpu:h100:8" in cluster.node("gpu01")
 
 

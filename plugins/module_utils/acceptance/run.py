@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import sys
 import time
@@ -82,7 +83,7 @@ def headline(report: Mapping[str, Any]) -> str:
 
 def keep(report: dict[str, Any]) -> None:
     """On this host, for `status` and the alerts."""
-    if not report["nodes"]:
+    if not report["nodes"] or os.geteuid():
         return
     for name in (report["time"].replace(":", ""), "latest"):
         write_atomically(REPORTS / f"{name}.json", json.dumps(report, indent=1).encode(), 0o644)

@@ -22,19 +22,21 @@ class GpuModel(NamedTuple):
     link_speed: str = "32.0 GT/s PCIe"
     # Its NVLink domain can span nodes.
     imex: bool = False
+    # On a board with NVSwitches.
+    nvlinks: int = 0
 
 
 _MODELS = (
-    (("20b0", "20b2", "20b5", "20f1"), GpuModel("a100", 450, (11, 0), link_speed="16.0 GT/s PCIe")),
-    (("2321", "2330", "2331", "2339"), GpuModel("h100", 525, (11, 8))),
-    (("2335", "233b"), GpuModel("h200", 550, (11, 8))),
+    (("20b0", "20b2", "20b5", "20f1"), GpuModel("a100", 450, (11, 0), link_speed="16.0 GT/s PCIe", nvlinks=12)),
+    (("2321", "2330", "2331", "2339"), GpuModel("h100", 525, (11, 8), nvlinks=18)),
+    (("2335", "233b"), GpuModel("h200", 550, (11, 8), nvlinks=18)),
     (("2342", "2348"), GpuModel("gh200", 535, (12, 2), "open")),
     (("26b9",), GpuModel("l40s", 535, (11, 8), link_speed="16.0 GT/s PCIe")),
     (("27b8",), GpuModel("l4", 535, (11, 8), link_speed="16.0 GT/s PCIe")),
-    (("2901",), GpuModel("b200", 570, (12, 8), "open")),
-    (("2941",), GpuModel("gb200", 570, (12, 8), "open", imex=True)),
-    (("3182",), GpuModel("b300", 580, (12, 9), "open")),
-    (("31c2",), GpuModel("gb300", 580, (12, 9), "open", imex=True)),
+    (("2901",), GpuModel("b200", 570, (12, 8), "open", nvlinks=18)),
+    (("2941",), GpuModel("gb200", 570, (12, 8), "open", imex=True, nvlinks=18)),
+    (("3182",), GpuModel("b300", 580, (12, 9), "open", nvlinks=18)),
+    (("31c2",), GpuModel("gb300", 580, (12, 9), "open", imex=True, nvlinks=18)),
 )
 GPU_MODELS = {device_id: model for device_ids, model in _MODELS for device_id in device_ids}
 # On boards of these, the NVSwitches are managed through adapters and do not show on the PCI bus.

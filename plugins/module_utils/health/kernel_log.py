@@ -24,6 +24,7 @@ _KERNEL_LINE = re.compile(
     r"|\d{4}-\d\d-\d\dT[\d:]+,\d{6}\S* |kern +:)|\bkernel: |NVRM: ",
     re.MULTILINE,
 )
+_CUT_XID = re.compile(r"(NVRM:?|NVRM: Xi?|Xid(?!.*\): \d+,).*) *$")
 _RECORD = re.compile(r"(\d+),(\d+),[^;]*;(.*)")
 # The driver sets every GPU up anew when it loads.
 DRIVER_LOADS = "NVRM: loading NVIDIA"
@@ -45,7 +46,9 @@ def inspect(file: IO[bytes]) -> dict[str, Any]:
     if not is_log:
         results[Result("xid", "unknown", "this is not a kernel log", "give the output of dmesg")] = None
     elif not last.endswith("\n"):
-        results[Result("xid", "unknown", "the log ends in mid-line, so it may be cut off")] = None
+        # Editors drop the last line break too. A line that hardly began, or an Xid's, is more than that.
+        level = "warn" if _KERNEL_LINE.search(last) and not _CUT_XID.search(last) else "unknown"
+        results[Result("xid", level, "the log ends in mid-line, so it may be cut off")] = None
     return summed_up(list(results), xids=sorted(codes["Xid"]), sxids=sorted(codes["SXid"]))
 
 

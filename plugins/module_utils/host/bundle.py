@@ -25,7 +25,9 @@ def sources(module: str) -> dict[Path, str]:
 
 
 def files(module: str, command: str) -> list[dict[str, str]]:
-    launcher = f"import sys\n\nsys.path.insert(0, {LIBRARY!r})\nfrom {PACKAGE}.{module} import main\n\nsys.exit(main())\n"
+    launcher = (
+        f"import sys\n\nsys.path.insert(0, {LIBRARY!r})\nfrom {PACKAGE}.{module} import main\n\nsys.exit(main())\n"
+    )
     return [
         *(
             {"path": f"{LIBRARY}/{PACKAGE}/{path.relative_to(SOURCE)}", "content": text}

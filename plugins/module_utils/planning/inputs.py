@@ -79,6 +79,10 @@ class Inputs:
         return next(iter(self.groups.get("nfs_server", [])), None)
 
     @property
+    def monitor(self) -> str | None:
+        return next(iter(self.groups.get("monitoring", [])), None)
+
+    @property
     def nfs_exports(self) -> list[dict[str, Any]]:
         return list(self.settings["nfs_exports"]) if self.nfs_server else []
 

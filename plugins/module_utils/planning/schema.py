@@ -38,7 +38,7 @@ def normalise(path: str, value: Any, spec: Mapping[str, Any], problems: list[Fin
         actual = next((name for type_, name in KINDS if isinstance(value, type_)), "a mapping")
         problems.append(Finding("", f"{path} must be {EXPECTED[kind][0]}, but is {actual}", EXPECTED[kind][1]))
         return _default(spec)
-    if "choices" in spec and converted not in spec["choices"]:
+    if "choices" in spec and kind != "list" and converted not in spec["choices"]:
         problems.append(Finding("", f"{path} cannot be {converted!r}", f"Choose {' or '.join(spec['choices'])}."))
         return _default(spec)
     if kind == "list":
@@ -50,7 +50,7 @@ def _elements(path: str, items: list[Any], spec: Mapping[str, Any], problems: li
     element = {
         "type": spec["elements"],
         "required": True,
-        **({"options": spec["options"]} if "options" in spec else {}),
+        **{key: spec[key] for key in ("options", "choices") if key in spec},
     }
     sound = []
     for index, item in enumerate(items):

@@ -72,10 +72,40 @@ SHAPES = {
     ),
     "storage_mounts.options": (r"[\w.,:=/+@-]+", "Give each option alone, without white space."),
     "storage_mounts.path": PATH,
+    "accept_schedule": (r"[\w*:.,/~ +-]+", 'Write a systemd calendar event, such as "Sun 03:00".'),
+    "accept_storage_path": PATH,
+    "grafana_key_sha256": SHA256,
+    "grafana_url": URL,
+    "logs_elasticsearch_url": (r"https?://[\w.-]+(:\d+)?/?", "Write it like https://search.example.com:9200."),
+    "logs_elasticsearch_index": LABEL,
+    "nccl_tests_sha256": SHA256,
+    "nccl_tests_url": URL,
+    "nccl_tests_version": VERSION,
+    "prometheus_retention": (r"[1-9]\d*[hdwy]", "Write it like 30d."),
     "weka_installer_sha256": SHA256,
     "weka_installer_url": URL,
     "weka_interfaces": (r"[\w.-]+(/[\d.]+)*", "Write it like ib0, or eth1/10.1.0.5/16."),
 }
+RANGES = {
+    # Below the time that a unit is given to start, so that the mount's own error is the one reported.
+    "storage_timeout": (1, 280),
+    "health_interval": (1, 600),
+    "health_tool_timeout": (1, 600),
+    "health_shared_percent": (1, 100),
+    "health_strikes": (1, 1000),
+    "prometheus_scrape_seconds": (1, 60),
+    "firewall_open_ports": (1, 65535),
+    "grafana_port": (1024, 65535),
+    "logs_keep_days": (1, 3650),
+}
+
+
+def check_ranges(settings: Settings) -> list[Finding]:
+    return [
+        Finding("", f"{name} is out of range", f"Choose {low} to {high}.")
+        for name, (low, high) in RANGES.items()
+        if not all(low <= number <= high for number in _as_list(settings[name]))
+    ]
 
 
 def check_shapes(settings: Settings) -> list[Finding]:
@@ -94,12 +124,13 @@ def repair_for_planning(settings: Settings) -> list[Finding]:
     problems = []
     if not re.fullmatch(SHAPES["cuda_version"][0], settings["cuda_version"], re.ASCII):
         settings["cuda_version"] = "auto"  # So that planning can go on.
-    for network in list(settings["rdma_ipoib_networks"]):
-        try:
-            ipaddress.IPv4Network(network, strict=False)
-        except ValueError:
-            problems.append(Finding("", f"rdma_ipoib_networks cannot hold {network!r}", "Write it like 10.2.0.0/16."))
-            settings["rdma_ipoib_networks"].remove(network)
+    for name in ("rdma_ipoib_networks", "firewall_trusted_networks"):
+        for network in list(settings[name]):
+            try:
+                ipaddress.IPv4Network(network, strict=False)
+            except ValueError:
+                problems.append(Finding("", f"{name} cannot hold {network!r}", "Write it like 10.2.0.0/16."))
+                settings[name].remove(network)
     return problems
 
 

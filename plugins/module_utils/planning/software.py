@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..errors import Finding, Refusal
-from . import containers, gpu_stack, node_network, rdma, storage
+from . import containers, gpu_stack, health, identity, monitoring, node_network, rdma, storage
 from .inputs import Host, Inputs
 from .repositories import Repositories
 
@@ -49,7 +49,16 @@ def plan_software(
     if host.runs_jobs and inputs.compute_count > 1 and not storage_plan["shared_writable"]:
         cause = "It has no shared writable volume, so a job that moves to it finds no checkpoint"
         warnings.append(Finding(name, cause, "Put a host in nfs_server, or list one in storage_mounts."))
+    monitoring_plan, monitoring_warnings = monitoring.plan_host(host, inputs, stack)
+    builds_nccl_tests = bool(stack and stack["toolkit_packages"] and stack["nccl_packages"])
+    if builds_nccl_tests := builds_nccl_tests and host.settings["nccl_tests_enabled"]:
+        sources.warn_unless_checked("nccl-tests", host.settings["nccl_tests_sha256"], "nccl_tests_sha256")
     plan = {
+        "address": address,
+        "health": health.plan_health(host, identity.node_name(host)) if network else None,
+        "builds_nccl_tests": builds_nccl_tests,
+        "monitoring": monitoring_plan,
+        "trusted_networks": monitoring.trusted_networks(host),
         "rdma": rdma_plan,
         "gpu": stack,
         "network": network,
@@ -62,4 +71,4 @@ def plan_software(
             "components": stack["components"] if stack else [],
         },
     }
-    return plan, warnings + sources.warnings + container_sources.warnings
+    return plan, warnings + sources.warnings + container_sources.warnings + monitoring_warnings

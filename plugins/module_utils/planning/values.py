@@ -12,12 +12,10 @@ from ..errors import Finding, Refusal
 from ..slurm import accounting, syntax
 from ..text import closest
 from .inputs import Settings
-from .shapes import check_shapes, repair_for_planning
+from .shapes import check_ranges, check_shapes, repair_for_planning
 
 SLURM_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 NAME_FIX = "Use up to 40 lower-case letters, digits, hyphens and underscores, beginning with a letter."
-# Below the time that a unit is given to start, so that the mount's own error is the one reported.
-MAX_MOUNT_SECONDS = 280
 RESERVED_NAMES = (("slurm_partitions", "default"), ("slurm_accounts", "root"))
 
 
@@ -38,9 +36,7 @@ def check_host_values(settings: Settings) -> list[Finding]:
     except ValueError:
         problems.append(Finding("", "railyard_network is not an IPv4 network", "Write it like 10.1.0.0/16."))
         settings["railyard_network"] = None
-    if not 1 <= settings["storage_timeout"] <= MAX_MOUNT_SECONDS:
-        problems.append(Finding("", "storage_timeout is out of range", f"Choose 1 to {MAX_MOUNT_SECONDS} seconds."))
-    problems += check_shapes(settings) + repair_for_planning(settings)
+    problems += check_ranges(settings) + check_shapes(settings) + repair_for_planning(settings)
     return problems + [
         problem
         for name in ("slurm_repository", "lustre_repository")

@@ -125,6 +125,8 @@ def general_settings(compute: list[Node], settings: ClusterSettings) -> dict[str
         # Otherwise a job inherits the login node's limit, and RDMA cannot pin its memory.
         "PropagateResourceLimitsExcept": "MEMLOCK",
         "PrologFlags": "Contain",
+        # A job that a sick node turns away goes to another, instead of waiting for an administrator.
+        "SchedulerParameters": "nohold_on_prolog_fail",
         "Prolog": f"{SCRIPT_RUNNERS}/prolog",
         "Epilog": f"{SCRIPT_RUNNERS}/epilog",
         "PrologSlurmctld": f"{SCRIPT_RUNNERS}/controller_prolog" if settings["controller_prolog"] else None,

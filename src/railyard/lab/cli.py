@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     verbs.add_parser("start", help="restore a host's power").add_argument("host")
     fault = verbs.add_parser("fault", help="inject a hardware fault")
     fault.add_argument("host")
-    fault.add_argument("kind", choices=FAULTS)
+    fault.add_argument("kind", choices=FAULTS, metavar="KIND", help=", ".join(FAULTS))
     verbs.add_parser("heal", help="clear a host's faults").add_argument("host")
 
 

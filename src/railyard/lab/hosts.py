@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 from railyard.lab import network, system
+from railyard.lab.host.gpu_tools import TOOLS
 from railyard.lab.host.hardware import NVIDIA_CONTROL_MINOR, NVIDIA_MAJOR
 from railyard.lab.layout import PROXY_PORT, SUDO_USER, Layout, gateway
 from railyard.lab.stand_ins import mirror
@@ -47,6 +48,7 @@ def create_host(layout: Layout, host: str, image: str, subnet: str) -> None:
         *("create", "--replace", "--name", unfinished, "--hostname", host, "--label", layout.label),
         *("--network", f"ns:{network.namespace_path(layout, host)}", "--no-hosts", "--dns", "none"),
         *("--volume", f"{layout.home_volume}:/home", "--volume", f"{layout.mirror}:{mirror.ON_HOSTS}:ro"),
+        *("--volume", f"{layout.fabric}:/opt/railyard-fabric:ro"),
         *["--device=/dev/fuse"] * Path("/dev/fuse").exists(),
         "--restart=unless-stopped",  # So that a host can reboot.
         *("--systemd=always", "--cgroupns=private", "--pids-limit=-1", "--http-proxy=false"),
@@ -85,8 +87,10 @@ def _first_boot_files(layout: Layout, host: str, subnet: str, profile: dict[str,
         f"etc/systemd/system/{HARDWARE_UNIT}": (0o644, (PACKAGE / "host" / HARDWARE_UNIT).read_text()),
         "opt/railyard-lab/init.sh": (0o755, (PACKAGE / "host/init.sh").read_text()),
         "opt/railyard-lab/hardware.py": (0o755, (PACKAGE / "host/hardware.py").read_text()),
+        "opt/railyard-lab/faults.py": (0o755, (PACKAGE / "host/faults.py").read_text()),
     }
     if profile:
+        files["opt/railyard-lab/gpu_tools.py"] = (0o755, (PACKAGE / "host/gpu_tools.py").read_text())
         files["opt/railyard-lab/profile.json"] = (0o644, json.dumps(profile))
         files["opt/railyard-lab/nvidia_smi.py"] = (0o755, (PACKAGE / "host/nvidia_smi.py").read_text())
         # The simulated parts of /sys lead there, also inside a job's container.
@@ -98,6 +102,7 @@ def _first_boot_files(layout: Layout, host: str, subnet: str, profile: dict[str,
     links = {f"etc/systemd/system/{unit}": "/dev/null" for unit in MASKED_UNITS}
     if profile:
         links["usr/local/sbin/modprobe"] = "/opt/railyard-lab/modprobe.py"
+        links |= {f"usr/local/bin/{tool}": "/opt/railyard-lab/gpu_tools.py" for tool in TOOLS}
     links[f"etc/systemd/system/sysinit.target.wants/{HARDWARE_UNIT}"] = f"/etc/systemd/system/{HARDWARE_UNIT}"
 
     buffer = io.BytesIO()

@@ -13,7 +13,11 @@ from railyard.lab.inventory import render_inventory
 from railyard.lab.layout import SUDO_USER, Layout, address, gateway, host_names
 from railyard.lab.stand_ins import mirror
 
-FAULTS = ("missing-gpu", "ib-down", "no-driver")
+FAULTS = (
+    *("xid79", "xid13", "missing-gpu", "ecc", "remap-failure", "slowdown", "pcie-width", "nvlink", "fabric"),
+    *("driver-mismatch", "no-driver", "hung-tool", "acs", "mount", "disk-full", "slow-gpu", "slow-link"),
+    *("ib-down", "ib-slow", "ib-flap", "ib-errors", "no-subnet-manager"),
+)
 FAULT_DIRECTORY = "/opt/railyard-lab/faults"
 
 
@@ -34,6 +38,7 @@ class Lab:
         tag = image.ensure_image(layout, source)
         source_file.write_text(source)
         mirror.ensure_mirror(layout)
+        layout.fabric.mkdir(exist_ok=True, mode=0o755)
         existing = self.hosts()
         network.plug_in(layout, self.subnet, wanted)
         for host in wanted:
@@ -81,9 +86,12 @@ class Lab:
         if not host.startswith("gpu"):
             raise RailyardError(f"{host} has no GPU or adapter to break. Choose a GPU node, such as gpu01.")
         self._rebuild_hardware(host, f"mkdir -p {FAULT_DIRECTORY}; touch {FAULT_DIRECTORY}/{kind}")
+        (self.layout.fabric / host).mkdir(exist_ok=True)
+        (self.layout.fabric / host / kind).touch()
 
     def heal(self, host: str) -> None:
         self._rebuild_hardware(host, f"rm -rf {FAULT_DIRECTORY}")
+        shutil.rmtree(self.layout.fabric / host, ignore_errors=True)
 
     def ssh_command(self, host: str, user: str, command: list[str]) -> list[str]:
         self._require_on(host)
@@ -119,7 +127,8 @@ class Lab:
 
     def _rebuild_hardware(self, host: str, script: str) -> None:
         self._require_on(host)
-        system.podman("exec", self.layout.container(host), "sh", "-ec", f"{script}; /opt/railyard-lab/hardware.py")
+        rebuild = "/opt/railyard-lab/hardware.py; /opt/railyard-lab/faults.py"
+        system.podman("exec", self.layout.container(host), "sh", "-ec", f"{script}; {rebuild}")
 
     def _containers(self) -> list[str]:
         return system.podman("ps", "--all", "--filter", f"label={self.layout.label}", "--format", "{{.Names}}").split()

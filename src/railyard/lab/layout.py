@@ -46,6 +46,10 @@ class Layout:
         return self.directory / "mirror"
 
     @property
+    def fabric(self) -> Path:
+        return self.directory / "fabric"
+
+    @property
     def home_volume(self) -> str:
         return f"{self.prefix}.home"
 

@@ -60,7 +60,13 @@ def write_pci(sysfs: Path, parent: Path, address: str, identity: tuple[str, str,
     return path
 
 
-def write_adapter(sysfs: Path, device: Path, number: int, rate: str, up: bool) -> None:
+def write_acs(bridge: Path, on: bool) -> None:
+    """A configuration space whose one extended capability is ACS."""
+    capability = bytes([0x0D, 0, 1, 0, 0x1F, 0, 0x1D if on else 0, 0])
+    (bridge / "config").write_bytes((bytes(256) + capability).ljust(4096, b"\0"))
+
+
+def write_adapter(sysfs: Path, device: Path, number: int, rate: str, faults: set[str]) -> None:
     name = f"mlx5_{number}"
     path = device / "infiniband" / name
     guid = uuid.uuid5(uuid.NAMESPACE_DNS, socket.gethostname() + name).hex[:14] + "00"
@@ -69,10 +75,12 @@ def write_adapter(sysfs: Path, device: Path, number: int, rate: str, up: bool) -
     write_files(
         path / "ports/1",
         link_layer="InfiniBand",
-        rate=rate,
-        state="4: ACTIVE" if up else "1: DOWN",
-        phys_state="5: LinkUp" if up else "2: Polling",
+        rate="100 Gb/sec (1X NDR)" if "ib-slow" in faults else rate,
+        state="1: DOWN" if "ib-down" in faults else "2: INIT" if "no-subnet-manager" in faults else "4: ACTIVE",
+        phys_state="2: Polling" if "ib-down" in faults else "5: LinkUp",
     )
+    counts = {"link_downed": 5 * ("ib-flap" in faults), "symbol_error": 5000 * ("ib-errors" in faults)}
+    write_files(path / "ports/1/counters", port_xmit_data=0, port_rcv_data=0, **counts)
     link(path / "device", device)
     link(sysfs / "class/infiniband" / name, path)
 
@@ -94,18 +102,20 @@ def write_sysfs(sysfs: Path, profile: dict[str, Any], faults: set[str]) -> list[
         root_port = write_pci(sysfs, sysfs / f"devices/pci0000:{bus:02x}", f"0000:{bus:02x}:01.0", bridge, numa)
         switch = write_pci(sysfs, root_port, f"0000:{bus + 1:02x}:00.0", bridge, numa)
         ports = [write_pci(sysfs, switch, f"0000:{bus + 2:02x}:{port:02x}.0", bridge, numa) for port in (0, 1)]
+        for port in ports:
+            write_acs(port, "acs" in faults)
         if slot < gpus["count"] - ("missing-gpu" in faults):
             bus_ids.append(f"0000:{bus + 3:02x}:00.0")
             write_pci(sysfs, ports[0], bus_ids[-1], ("030200", "10de", gpus["device_id"]), numa)
         if slot < adapters["count"]:
             identity = ("020700", "15b3", adapters["device_id"])
             device = write_pci(sysfs, ports[1], f"0000:{bus + 4:02x}:00.0", identity, numa)
-            write_adapter(sysfs, device, slot, adapters["rate"], up=slot > 0 or "ib-down" not in faults)
+            write_adapter(sysfs, device, slot, adapters["rate"], faults & {"no-subnet-manager"} if slot else faults)
     for function in range(profile.get("nvlink_management_ports", 0)):
         identity = ("020700", "15b3", adapters["device_id"])
         device = write_pci(sysfs, sysfs / "devices/pci0000:05", f"0000:05:00.{function}", identity, 0)
         write_files(device, vpd="SMDL=SW_MNG")
-        write_adapter(sysfs, device, slots + function, adapters["rate"], up=True)
+        write_adapter(sysfs, device, slots + function, adapters["rate"], set())
     for number in range(nvswitches["count"]):
         identity = ("068000", "10de", nvswitches["device_id"])
         write_pci(sysfs, sysfs / "devices/pci0000:00", f"0000:00:{number + 1:02x}.0", identity, 0)
@@ -142,15 +152,15 @@ def start_driver(profile: dict[str, Any], faults: set[str]) -> None:
     write_files(STATE / "module")
     if "no-driver" not in faults:
         write_files(STATE / "module/nvidia", version=profile["gpus"]["driver_version"])
-        SMI.unlink(missing_ok=True)
-        link(SMI, HOME / "nvidia_smi.py")
+        if not SMI.exists():
+            link(SMI, HOME / "nvidia_smi.py")
     elif not any(Path("/lib/modules").rglob("nvidia*.ko*")) or booting:
         SMI.unlink(missing_ok=True)
         shutil.rmtree(STATE / "module/nvidia", ignore_errors=True)
         if "blacklist nouveau" not in lines_in("/etc/modprobe.d"):
             write_files(STATE / "module/nouveau")
-    cover("/sys/module", STATE / "module")
     if booting:
+        cover("/sys/module", STATE / "module")
         for name in ["nvidia", *filter(str.isidentifier, lines_in("/etc/modules-load.d"))]:
             subprocess.run([HOME / "modprobe.py", name], check=False)
 
@@ -161,7 +171,8 @@ def cover(target: str, source: Path) -> None:
 
 
 def main() -> None:
-    sysfs = HOME / "sys"
+    # The health agent reads all the time, so the new tree is built beside the one in use.
+    sysfs = HOME / ("sys.b" if (HOME / "sys").resolve().name == "sys.a" else "sys.a")
     subprocess.run(["umount", "--quiet", "--lazy", "/sys/class"], check=False)
     shutil.rmtree(sysfs, ignore_errors=True)
     # sysfs takes no new directories, so a copy of its class links makes room for the simulated adapters.
@@ -176,7 +187,11 @@ def main() -> None:
         bus_ids = write_sysfs(sysfs, profile, faults)
         start_driver(profile, faults)
         write_device_nodes(len(bus_ids))
-        (HOME / "gpus.json").write_text(json.dumps(describe_gpus(profile, bus_ids)))
+        (HOME / "gpus.new").write_text(json.dumps(describe_gpus(profile, bus_ids)))
+        (HOME / "gpus.new").replace(HOME / "gpus.json")
+    (HOME / "sys.new").unlink(missing_ok=True)
+    link(HOME / "sys.new", sysfs)
+    (HOME / "sys.new").replace(HOME / "sys")
     cover("/sys/class", classes)
     cover("/sys/bus/pci/devices", sysfs / "bus/pci/devices")
 

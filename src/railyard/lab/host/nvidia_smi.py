@@ -7,12 +7,15 @@ import errno
 import json
 import os
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
 EXIT_BAD_ARGUMENT = 2
 EXIT_NO_PERMISSION = 4
 EXIT_NO_DEVICE = 6
+EXIT_MISMATCH = 18
+FAULTS = {fault.name for fault in Path("/opt/railyard-lab").glob("faults/*")}
 # In /run, so that a reboot forgets them.
 SETTINGS = Path("/run/railyard-lab/gpu-settings.json")
 MODES = {"DEFAULT": "Default", "EXCLUSIVE_PROCESS": "Exclusive_Process", "PROHIBITED": "Prohibited"}
@@ -26,6 +29,34 @@ def may_open(gpu: dict[str, Any]) -> bool:
         # ENXIO: the cgroup allowed it, and there is no driver behind the node.
         return error.errno == errno.ENXIO
     return True
+
+
+def health_lines(faults: set[str]) -> list[str]:
+    values = {
+        "pci/pci_gpu_link_info/link_widths": {
+            "max_link_width": "16x",
+            "current_link_width": "8x" if "pcie-width" in faults else "16x",
+        },
+        "fabric": {"state": "In Progress" if "fabric" in faults else "Completed", "status": "Success"},
+        "clocks_event_reasons": {"clocks_event_reason_hw_slowdown": "Active" if "slowdown" in faults else "Not Active"},
+        "ecc_errors/volatile": {"dram_uncorrectable": 2 * ("ecc" in faults)},
+        "remapped_rows": {"remapped_row_failure": "Yes" if "remap-failure" in faults else "No"},
+    }
+    lines = []
+    for path, leaves in values.items():
+        text = "".join(f"<{tag}>{value}</{tag}>" for tag, value in leaves.items())
+        for tag in reversed(path.split("/")):
+            text = f"<{tag}>{text}</{tag}>"
+        lines.append(f"\t\t{text}")
+    return lines
+
+
+def as_links(gpus: list[dict[str, Any]]) -> str:
+    lines = []
+    for gpu, heading in zip(gpus, as_list(gpus).splitlines(), strict=True):
+        speeds = ["<inactive>" if "nvlink" in FAULTS and gpu["minor"] == 0 else "26.562 GB/s", *["26.562 GB/s"] * 17]
+        lines += [heading, *(f"\t Link {number}: {speed}" for number, speed in enumerate(speeds))]
+    return "\n".join(lines)
 
 
 def as_xml(gpus: list[dict[str, Any]]) -> str:
@@ -42,6 +73,7 @@ def as_xml(gpus: list[dict[str, Any]]) -> str:
             f"\t\t<uuid>{gpu['uuid']}</uuid>",
             f"\t\t<minor_number>{gpu['minor']}</minor_number>",
             f"\t\t<fb_memory_usage><total>{gpu['memory_mib']} MiB</total></fb_memory_usage>",
+            *health_lines(FAULTS if gpu["minor"] == 0 else set()),
             "\t</gpu>",
         ]
     return "\n".join([*lines, "</nvidia_smi_log>"])
@@ -90,6 +122,8 @@ def answer(gpus: list[dict[str, Any]], arguments: list[str]) -> int:
             print(as_list(gpus))
         case ["-q", "-x"] | ["-x", "-q"]:
             print(as_xml(gpus))
+        case ["nvlink", "-s"]:
+            print(as_links(gpus))
         case ["-i", index, option, value]:
             return change(gpus, index, option, value)
         case [query, "--format=csv,noheader,nounits"] if query.startswith("--query-gpu="):
@@ -101,6 +135,11 @@ def answer(gpus: list[dict[str, Any]], arguments: list[str]) -> int:
 
 
 def main(arguments: list[str]) -> int:
+    while Path("/opt/railyard-lab/faults/hung-tool").exists():
+        time.sleep(1)
+    if "driver-mismatch" in FAULTS:
+        print("Failed to initialize NVML: Driver/library version mismatch")
+        return EXIT_MISMATCH
     module = Path("/sys/module/nvidia/version")
     loaded = {"driver_version": module.read_text().strip()} if module.exists() else {}
     gpus = [gpu | loaded for gpu in json.loads(Path("/opt/railyard-lab/gpus.json").read_text()) if may_open(gpu)]

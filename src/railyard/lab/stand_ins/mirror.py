@@ -1,4 +1,4 @@
-"""The lab's mirror: stand-ins for Enroot, Pyxis and NVIDIA's container toolkit, laid out as their makers do."""
+"""The lab's mirror: stand-ins for Enroot, Pyxis, NVIDIA's container toolkit and the DCGM exporter."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ SOURCES = Path(__file__).parent
 ON_HOSTS = "/opt/railyard-mirror"
 ENROOT, PYXIS = "4.1.2", "0.24.0"
 HOOK = '#!/bin/sh\necho {name}=on >> "$ENROOT_ENVIRON"\n'
+EXPORTER_UNIT = "[Service]\nExecStart=/usr/bin/dcgm-exporter\n[Install]\nWantedBy=multi-user.target\n"
 NVIDIA_CTK = """#!/usr/bin/python3
 import json, pathlib, sys
 if sys.argv[1:] != ["runtime", "configure", "--runtime=docker"]:
@@ -40,8 +41,13 @@ def ensure_mirror(layout: Layout) -> None:
         archive.add(SOURCES / "pyxis", f"pyxis-{PYXIS}")
     tools = Package("libnvidia-container-tools", "0-1", files={"/usr/bin/nvidia-container-cli": "#!/bin/sh\nexit 1\n"})
     toolkit = Package("nvidia-container-toolkit", "0-1", tools.name, {"/usr/bin/nvidia-ctk": NVIDIA_CTK})
+    exporter = {
+        "/usr/bin/dcgm-exporter": (SOURCES / "dcgm_exporter.py").read_text(),
+        "/usr/lib/systemd/system/nvidia-dcgm-exporter.service": EXPORTER_UNIT,
+    }
+    packages = [tools, toolkit, Package("datacenter-gpu-manager-exporter", "0-1", files=exporter)]
     with new_signer(f"{layout.prefix}.") as signer:
-        signer.publish_flat(draft / f"toolkit/stable/deb/{architecture}", [tools, toolkit])
+        signer.publish_flat(draft / f"toolkit/stable/deb/{architecture}", packages)
         write_tree(draft, {"toolkit/gpgkey": signer.armoured_key})
     system.run(["chmod", "-R", "a+rX", str(draft)])
     draft.rename(layout.mirror)

@@ -1,0 +1,48 @@
+---
+- name: Run Prometheus
+  railyard.gpu.ensure:
+    packages: [prometheus]
+    files:
+      - {path: /etc/prometheus/railyard-targets, state: directory}
+      - path: /etc/prometheus/railyard.rules
+        content: "{{ lookup('ansible.builtin.file', 'alerts.yml', rstrip=false) }}"
+      - path: /etc/prometheus/site.rules
+        content: "{{ {'groups': [{'name': 'site', 'rules': prometheus_rules}]} | to_nice_json }}\n"
+        validate: [promtool, check, rules]
+      - path: /etc/prometheus/prometheus.yml
+        content: "{{ lookup('ansible.builtin.template', 'prometheus.yml.j2') }}"
+        validate: [promtool, check, config]
+      - path: /etc/default/prometheus
+        content: |
+          ARGS="--web.listen-address=127.0.0.1:9090 --storage.tsdb.retention.time={{ prometheus_retention }}"
+    services:
+      - name: prometheus
+        watch: [/etc/default/prometheus, /etc/prometheus/prometheus.yml, /etc/prometheus/railyard.rules, /etc/prometheus/site.rules]
+        ready: [promtool, query, instant, "http://127.0.0.1:9090", up]
+  when: preflight_host.monitoring.is_server
+
+- name: Run Alertmanager
+  railyard.gpu.ensure:
+    packages: [prometheus-alertmanager]
+    files:
+      - path: /etc/prometheus/alertmanager.yml
+        secret_content: "{{ lookup('ansible.builtin.template', 'alertmanager.yml.j2') }}"
+        group: prometheus
+        mode: "0640"
+        validate: [amtool, check-config]
+      - path: /etc/default/prometheus-alertmanager
+        content: |
+          ARGS="--web.listen-address=127.0.0.1:9093 --cluster.listen-address="
+    services:
+      - name: prometheus-alertmanager
+        watch: [/etc/default/prometheus-alertmanager, /etc/prometheus/alertmanager.yml]
+        ready: [amtool, "--alertmanager.url=http://127.0.0.1:9093", alert]
+  when: preflight_host.monitoring.is_server
+
+# Prometheus must learn of a node even when --limit leaves its own host out. Its being down stops no run.
+- name: Watch the hosts of this run
+  railyard.gpu.ensure:
+    files: "{{ preflight_plan.monitoring.target_files }}"
+  run_once: true
+  delegate_to: "{{ preflight_plan.monitoring.server }}"
+  ignore_unreachable: true

@@ -1,0 +1,2 @@
+---
+prometheus_message: !unsafe "{{ .CommonLabels.cluster }}:{{ range .Alerts }} {{ .Annotations.summary }}.{{ end }}"
