@@ -56,4 +56,4 @@
     netrc: "{{ enroot_cluster_credentials | railyard.gpu.netrc }}"
   when:
     - inventory_hostname in preflight_plan.importers
-    - inventory_hostname == preflight_plan.importers | select('in', ansible_play_hosts) | first
+    - inventory_hostname == preflight_plan.importers | select('in', ansible_play_batch) | first

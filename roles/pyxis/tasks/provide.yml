@@ -1,7 +1,7 @@
 ---
 - name: Choose one host for each build
   ansible.builtin.set_fact:
-    pyxis_builders: "{{ hostvars | railyard.gpu.first_by(ansible_play_hosts, 'pyxis_enabled', 'lacks') }}"
+    pyxis_builders: "{{ hostvars | railyard.gpu.first_by(ansible_play_batch, 'pyxis_enabled', 'lacks') }}"
   run_once: true
 
 - name: Look for the builds on the controller

@@ -13,7 +13,7 @@
     sysfs: "{{ preflight_sysfs }}"
   when:
     - inventory_hostname in preflight_plan.scanners
-    - inventory_hostname == preflight_plan.scanners | select('in', ansible_play_hosts) | first
+    - inventory_hostname == preflight_plan.scanners | select('in', ansible_play_batch) | first
   register: topology_fabric
 
 - name: Complete the plan  # noqa: var-naming[no-role-prefix]

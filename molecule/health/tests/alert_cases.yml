@@ -1,0 +1,87 @@
+---
+# For promtool: series with one sample a minute, judged after 40 minutes.
+HardwareFault:
+  fires:
+    railyard_health_finding{level="fail"}: "1x45"
+  quiet:
+    railyard_health_finding{level="warn"}: "1x45"
+SharedFault:
+  fires:
+    railyard_health_finding{level="shared", node="a"}: "1x45"
+    railyard_health_finding{level="shared", node="b"}: "1x45"
+  quiet:
+    railyard_health_finding{level="fail"}: "1x45"
+HealthFinding:
+  fires:
+    railyard_health_finding{level="unknown"}: "1x45"
+  quiet:
+    railyard_health_finding{level="unknown"}: "_x39 1 1"
+HealthAgentSilent:
+  fires:
+    railyard_health_checked_timestamp_seconds: "60x45"
+  quiet:
+    railyard_health_checked_timestamp_seconds: "0+60x45"
+NodeDrained:
+  fires:
+    slurm_node_state{state="drained"}: "1x45"
+  quiet:
+    slurm_node_state{state="drained"}: "_x35 1x9"
+NodeSilent:
+  fires:
+    slurm_node_state{state="silent"}: "1x45"
+  quiet:
+    slurm_node_state{state="busy"}: "1x45"
+ExporterSilent:
+  fires:
+    up: "0x45"
+  quiet:
+    up: "1x37 0x7"
+SlurmSilent:
+  fires:
+    slurm_up: "1x45"
+    slurm_checked_timestamp_seconds: "60x45"
+  quiet:
+    slurm_up: "1x45"
+    slurm_checked_timestamp_seconds: "0+60x45"
+AllocatedGpusIdle:
+  fires:
+    DCGM_FI_DEV_GPU_UTIL{hpc_job="7"}: "1x45"
+  quiet:
+    DCGM_FI_DEV_GPU_UTIL{hpc_job="7"}: "0x20 90 0x23"
+    DCGM_FI_DEV_GPU_UTIL{gpu="1"}: "0x45"
+GpuHot:
+  fires:
+    DCGM_FI_DEV_GPU_TEMP: "88x45"
+  quiet:
+    DCGM_FI_DEV_GPU_TEMP: "80x45"
+FabricErrorsRising:
+  fires:
+    railyard_port_errors_total: "0+5x45"
+  quiet:
+    railyard_port_errors_total: "9000x45"
+NetworkErrorsRising:
+  fires:
+    node_network_receive_errs_total: "0+50x45"
+    node_network_transmit_errs_total: "0x45"
+  quiet:
+    node_network_receive_errs_total: "9000x45"
+    node_network_transmit_errs_total: "0x45"
+StorageFilling:
+  fires:
+    node_filesystem_avail_bytes: "5x45"
+    node_filesystem_size_bytes: "100x45"
+    node_filesystem_readonly: "0x45"
+  quiet:
+    node_filesystem_avail_bytes: "5x45"
+    node_filesystem_size_bytes: "100x45"
+    node_filesystem_readonly: "1x45"
+StorageSlow:
+  fires:
+    railyard_mount_answer_seconds: "4x45"
+  quiet:
+    railyard_mount_answer_seconds: "0.1x45"
+AcceptanceFailed:
+  fires:
+    railyard_accept_failed: "1x45"
+  quiet:
+    railyard_accept_failed: "0x45"
