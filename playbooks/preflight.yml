@@ -12,6 +12,12 @@
   hosts: ~^(slurm_controller|slurm_login|gpu_nodes|cpu_nodes|nfs_server|monitoring)$
   gather_facts: false
   tasks:
+    - name: List what a run would fetch
+      ansible.builtin.debug:
+        msg: "{{ preflight_plan.fetches }}"
+      run_once: true  # noqa: run-once[task]
+      when: preflight_plan is defined
+
     - name: Fail the hosts that a run would skip
       ansible.builtin.fail:
         msg: "{{ preflight_plan.skipped_hosts[inventory_hostname] }}"

@@ -87,7 +87,7 @@ class Cluster:
             check=False,
         )
         failures = re.findall(r"^fatal: .*?(?=^\S)", process.stdout, re.MULTILINE | re.DOTALL)
-        assert (process.returncode == 0) == ok, "".join(text[:2000] for text in failures) + process.stdout[-2500:]
+        assert (process.returncode == 0) == ok, "".join(text[:700] + text[700:][-1300:] for text in failures) + process.stdout[-2500:]
         return Run(process)
 
     def site(self, *options, **variables):

@@ -11,7 +11,7 @@ from ..plugin_utils.variables import CLUSTER_WIDE, Reader, plain, specs
 # Set by Railyard's own tasks.
 OWN_RESULTS = (
     *("preflight_discovered", "preflight_plan", "preflight_changed", "preflight_controller", "preflight_host"),
-    *("railyard_touched_after", "grafana_fetched", "nccl_tests_built"),
+    *("preflight_only_looks", "railyard_touched_after", "grafana_fetched", "nccl_tests_built"),
     *(
         "slurm_configured",
         "slurm_accounted",
@@ -22,7 +22,7 @@ OWN_RESULTS = (
     ),
     *("pyxis_enabled", "pyxis_built", "pyxis_builders", "pyxis_stored", *IDLE_RESULTS),
 )
-UNREAD = ("scripts_", "provision_", "destroy_")
+UNREAD = ("scripts_", "provision_", "destroy_", "remove_nodes_", "backup_", "restore_", "upgrade_")
 
 
 class ActionModule(ProbeAction):

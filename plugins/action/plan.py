@@ -42,6 +42,8 @@ class ActionModule(ProbeAction):
             lines = [*(f"- {line}" for line in plan["problems"]), *(f"Warning: {line}" for line in plan["notices"])]
             outcome = "Slurm and NCCL were left as they are" if second_pass else "Nothing was changed"
             return {"failed": True, "msg": "\n".join([f"{outcome}, because of these problems:", *lines])}
+        if self._task.args.get("strict") and plan["skipped_hosts"].keys() & set(variables["ansible_play_batch"]):
+            return {"failed": True, "msg": "\n".join(plan["skipped_lines"])}
         return {**plan, "report": preflight_lines(plan)}
 
 

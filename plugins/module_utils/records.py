@@ -13,6 +13,9 @@ GROUPS = (*REQUIRED_GROUPS, "slurm_login", "cpu_nodes", "nfs_server", "monitorin
 # Hosts whose Slurm a provider runs, and nodes that their cloud may take back.
 PROVIDER_SLURM = "provider_slurm"
 SPOT_NODES = "spot_nodes"
+# What other hosts keep for each node.
+EXPORT_FILE = "/etc/exports.d/railyard-{}.exports"
+TARGET_FILE = "/etc/prometheus/railyard-targets/{}.json"
 
 
 class PciDevice(TypedDict):
@@ -94,7 +97,10 @@ class DriverChoice(TypedDict):
     origin: str
     branch: int
     modules: str
+    version: str | None
     installing: bool
+    # The playbook upgrade made this choice.
+    upgrading: bool
 
 
 class StackStatus(TypedDict):

@@ -24,6 +24,8 @@ class Store:
         self.directory = directory
         self._cluster = directory / "cluster.json"
         self._munge_key = directory / "secrets/munge.key"
+        # What a restore has unpacked, until Slurm is there to take it.
+        self.restoring = directory / "restoring"
 
     @contextmanager
     def locked(self, read_only: bool = False) -> Iterator[None]:
@@ -61,6 +63,9 @@ class Store:
 
     def save_node(self, node: Node) -> None:
         write_atomically(self.directory / f"nodes/{node['name']}.json", _as_json(node))
+
+    def forget_node(self, name: str) -> None:
+        (self.directory / f"nodes/{name}.json").unlink()
 
     def build(self, name: str) -> bytes | None:
         path = self.directory / "builds" / name

@@ -59,8 +59,14 @@ def left_undone(variables_by_host: Mapping[str, Mapping[str, Any]], hosts: list[
     return pending + [f"Warning: {line}" for line in describe(given_up)]
 
 
+def needing_an_idle_node(variables: Mapping[str, Any]) -> list[str]:
+    """After a run in check mode."""
+    results = [variables.get(name, {}) for name in IDLE_RESULTS]
+    return [change for result in results for change in [*result.get("pending", []), *result.get("changes", [])]]
+
+
 def _pending(change: str) -> str:
-    return f"Pending: {change}. Run site.yml again then."
+    return f"Pending: {change}. Run site.yml again then, or the playbook upgrade."
 
 
 def site_lines(

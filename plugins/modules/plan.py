@@ -13,6 +13,7 @@ options:
   munge_key:
     description: A key to compare with the stored one, in base64. The task takes it from C(munge_key).
     type: str
+  strict: {description: Also fail for a problem of one host of this batch., type: bool, default: false}
   second_pass:
     description: Drivers are loaded by now. If nothing was learnt since the first pass, its plan is returned.
     type: bool
@@ -42,7 +43,11 @@ from ..module_utils.host import survey
 from ..module_utils.module import Changes, run_module
 from ..module_utils.store import Store
 
-ARGUMENTS = {"munge_key": {"type": "str", "no_log": True}, "second_pass": {"type": "bool", "default": False}}
+ARGUMENTS = {
+    "munge_key": {"type": "str", "no_log": True},
+    "second_pass": {"type": "bool", "default": False},
+    "strict": {"type": "bool", "default": False},
+}
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
@@ -54,6 +59,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         "nodes": store.nodes(),
         "has_munge_key": stored is not None,
         "munge_key_differs": bool(stored and declared and stored != base64.b64decode(declared)),
+        "restoring": store.restoring.exists(),
         "status": survey.read_status(),
     }
 

@@ -13,6 +13,7 @@ extends_documentation_fragment: railyard.gpu.check_mode
 options:
   nodes: {description: The records of the hosts in this run., type: list, elements: dict, required: true}
   settings: {description: The cluster-wide settings from M(railyard.gpu.plan)., type: dict, required: true}
+  remove: {description: Nodes to forget. They must have no jobs., type: list, elements: str, default: []}
   watch: {description: Files whose change needs a restart of slurmctld., type: list, elements: str, default: []}
 """
 
@@ -25,6 +26,8 @@ EXAMPLES = r"""
 
 RETURN = r"""
 changes: {description: One line for each change., returned: always, type: list, elements: str}
+reshaped: {description: The nodes whose resources differ from their records., returned: success, type: list}
+files: {description: Each file's C(path) and C(content)., returned: with a standby, type: list, elements: dict}
 pending: {description: Changes that wait for jobs to end., returned: success, type: list, elements: str}
 """
 
@@ -35,7 +38,6 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.errors import Refusal, some_of
 from ..module_utils.host.systemd import Unit
 from ..module_utils.module import Changes, run_module
-from ..module_utils.records import Node
 from ..module_utils.slurm import commands, config, idle, install, safety
 from ..module_utils.slurm.nodes import is_reshaped
 from ..module_utils.store import Store, write_atomically
@@ -43,6 +45,7 @@ from ..module_utils.store import Store, write_atomically
 ARGUMENTS = {
     "nodes": {"type": "list", "elements": "dict", "required": True},
     "settings": {"type": "dict", "required": True},
+    "remove": {"type": "list", "elements": "str", "default": []},
     "watch": {"type": "list", "elements": "str", "default": []},
 }
 
@@ -51,21 +54,31 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     store = Store()
     with store.locked(read_only=module.check_mode):
         stored = store.nodes()
+        leaving = [name for name in module.params["remove"] if stored.pop(name, None)]
         updates = {node["name"]: node for node in module.params["nodes"] if node != stored.get(node["name"])}
         reshaped = [name for name, node in updates.items() if name in stored and is_reshaped(stored[name], node)]
         reshaped = reshaped if reshaped and Unit("slurmctld").active else []
         with idle.kept_idle(reshaped, "its resources are changing", module.check_mode) as busy:
             updates = {name: node for name, node in updates.items() if name not in busy}
-            configure(module, stored | updates, changes)
+            files = config.render(stored | updates, module.params["settings"])
+            configure(module, files, changes)
         for name, node in updates.items():
             changes.note(f"record {name}")
             if not module.check_mode:
                 store.save_node(node)
-    return {"pending": [f"the new resources of {some_of(busy)} wait until no job runs there"] if busy else []}
+        for name in leaving:
+            changes.note(f"forget {name}")
+            if not module.check_mode:
+                store.forget_node(name)
+    for_standbys = files if module.params["settings"]["standbys"] else {}
+    return {
+        "pending": [f"the new resources of {some_of(busy)} wait until no job runs there"] if busy else [],
+        "reshaped": reshaped,
+        "files": [{"path": str(install.DIRECTORY / name), "content": text} for name, text in for_standbys.items()],
+    }
 
 
-def configure(module: AnsibleModule, nodes: dict[str, Node], changes: Changes) -> None:
-    files = config.render(nodes, module.params["settings"])
+def configure(module: AnsibleModule, files: dict[str, str], changes: Changes) -> None:
     installed = install.read_installed(list(files))
     changed = {name: text for name, text in files.items() if installed.get(name) != text}
     watched = [str(install.DIRECTORY / name) for name in files]
@@ -86,6 +99,7 @@ def configure(module: AnsibleModule, nodes: dict[str, Node], changes: Changes) -
         # slurmctld reads what plugstack.conf includes, and stalls on a file that is missing.
         if not config.HOST_PLUGSTACK.exists():
             write_atomically(config.HOST_PLUGSTACK, b"", 0o644)
+        install.make_state_directory(config.state_directory(module.params["settings"]["conf"]))
         install.put_in_force(changed, watched, restart)
     for name, text in changed.items():
         changes.note_text(str(install.DIRECTORY / name), installed.get(name, ""), text)

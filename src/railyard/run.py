@@ -18,9 +18,7 @@ PROMPTING_OPTIONS = ("-k", "-K", "-J", "--step", "--ask-")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Other options, such as --limit, --check, --diff and -e, go to ansible-playbook."
-    parser.add_argument(
-        "playbook", metavar="PLAYBOOK", help="site, preflight, provision, destroy, or the path of a playbook"
-    )
+    parser.add_argument("playbook", metavar="PLAYBOOK", help="one of Railyard's, such as site or status, or a path")
     parser.add_argument("-i", "--inventory", action="append", default=[], metavar="INVENTORY")
 
 

@@ -95,7 +95,7 @@ def test_a_controller_that_lost_its_secrets_refuses_to_make_new_ones(cluster):
     cluster.root("ctl", "mv /var/lib/railyard /var/lib/railyard.kept")
     try:
         run = cluster.site(ok=False)
-        assert "restore /var/lib/railyard from a backup" in run.text
+        assert "run the playbook restore first" in run.text
         assert run.changed_tasks == []
     finally:
         cluster.root("ctl", "mv -T /var/lib/railyard.kept /var/lib/railyard")

@@ -52,6 +52,7 @@ def converge(module: AnsibleModule, params: dict[str, Any], changes: Changes) ->
     if plain := [wish for wish in missing if "=" not in wish]:
         changes.note(f"install {', '.join(plain)}")
         if not module.check_mode:
+            packages.finish_interrupted()
             # The action plugin installs them and calls again.
             return {"missing_packages": plain, "update_lists": packages.lists_are_stale()}
     if exact := [wish for wish in missing if "=" in wish]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -52,16 +52,39 @@ def missing(wishes: Sequence[str]) -> list[str]:
     return sorted({wish for wish in wishes if not any(package.matches(wish) for package in present)})
 
 
-def install_exactly(wishes: Sequence[str]) -> None:
+def install_exactly(
+    wishes: Sequence[str], may_remove: bool = False, environment: Mapping[str, str] | None = None
+) -> None:
     """Each is a file or name=version. Ansible's module loses to the priority of NVIDIA's pins."""
+    finish_interrupted()
     if lists_are_stale():
-        programs.output_of([*APT_GET, "update"], APT_SECONDS)
-    options = ["--no-install-recommends", "--allow-downgrades", "--allow-change-held-packages", "--no-remove"]
-    exact = [wish if wish.startswith("/") else _newest_offered(wish) for wish in wishes]
-    programs.output_of([*APT_GET, "install", *options, *exact], APT_SECONDS, APT_ENVIRONMENT)
+        update_lists()
+    options = ["--no-install-recommends", "--allow-downgrades", "--allow-change-held-packages"]
+    options += ["--no-remove"] * (not may_remove)
+    exact = [wish if wish.startswith("/") else newest_offered(wish) for wish in wishes]
+    programs.output_of([*APT_GET, "install", *options, *exact], APT_SECONDS, {**APT_ENVIRONMENT, **(environment or {})})
 
 
-def _newest_offered(wish: str) -> str:
+def update_lists() -> None:
+    programs.output_of([*APT_GET, "update"], APT_SECONDS)
+
+
+def purge(names: Sequence[str]) -> None:
+    if names:
+        programs.output_of([*APT_GET, "purge", "--allow-change-held-packages", *names], APT_SECONDS, APT_ENVIRONMENT)
+
+
+def finish_interrupted() -> None:
+    """The apt of a run that was killed may still be at work, or may have been cut off with the power."""
+
+    def is_free() -> bool:
+        return programs.run(["pidof", "apt-get", "dpkg"]).status != 0
+
+    if programs.wait_for(is_free, 600) and any(Path("/var/lib/dpkg/updates").iterdir()):
+        programs.run(["dpkg", "--force-confold", "--configure", "--pending"], APT_SECONDS, APT_ENVIRONMENT)
+
+
+def newest_offered(wish: str) -> str:
     name, _, pattern = wish.partition("=")
     offered = [line.split("|")[1].strip() for line in programs.output_of(["apt-cache", "madison", name]).splitlines()]
     if fitting := [version for version in offered if fnmatchcase(version, pattern)]:

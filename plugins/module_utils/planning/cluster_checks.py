@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from pathlib import PurePosixPath
+
 from ..errors import Finding, some_of
-from ..slurm import syntax
-from ..store import STORE
+from ..slurm import config, syntax
 from .inputs import Inputs, Memory
 from .values import cluster_name
 
@@ -16,7 +17,7 @@ def check_memory(inputs: Inputs, memory: Memory) -> list[Finding]:
         members.append(controller)
     if members and not (memory.has_munge_key and memory.cluster):
         cause = f"It has no secrets, but a munge key is already on {some_of(members)}"
-        fix = f"A new key would cut off every job: restore {STORE} from a backup first (docs/operations.md)."
+        fix = "A new key would cut off every job: run the playbook restore first (docs/backup.md)."
         return [Finding(controller, cause, fix)]
     in_run = controller in inputs.silent or any(host.inventory_name == controller for host in inputs.hosts)
     if not in_run and not any(node["inventory_name"] == controller for node in memory.nodes.values()):
@@ -28,6 +29,22 @@ def check_memory(inputs: Inputs, memory: Memory) -> list[Finding]:
         fix = "A new key would cut off every job: remove the variable, or give the key that is in use."
         found.append(Finding("", "munge_key is not the cluster's key", fix))
     return found
+
+
+def check_standbys(inputs: Inputs, shared_by_host: dict[str, list[str]]) -> list[Finding]:
+    """A standby without the primary's state would start with an empty queue, and kill every job."""
+    controllers = inputs.groups.get("slurm_controller", []) if inputs.standbys else []
+    state = PurePosixPath(config.state_directory(inputs.settings["slurm_conf"]))
+    served = [export["path"] for export in inputs.nfs_exports if inputs.nfs_server in controllers]
+    if any(map(state.is_relative_to, served)):
+        cause = f"{state} is served by {inputs.nfs_server}, so a standby would lose it with that controller"
+        return [Finding("", cause, "Keep Slurm's state on storage that neither controller serves.")]
+    fix = "Set StateSaveLocation in slurm_conf to a directory on a mount that all controllers share."
+    return [
+        Finding(host, f"A standby needs shared state, and {state} is not on a shared writable mount", fix)
+        for host in controllers
+        if host in shared_by_host and not any(map(state.is_relative_to, shared_by_host[host]))
+    ]
 
 
 def check_mass_drain(skipped: set[str], memory: Memory) -> list[Finding]:
@@ -43,9 +60,6 @@ def check_mass_drain(skipped: set[str], memory: Memory) -> list[Finding]:
 def setting_warnings(inputs: Inputs) -> list[Finding]:
     settings, found = inputs.settings, []
     conf = {key.lower(): syntax.as_text(value).lower() for key, value in settings["slurm_conf"].items()}
-    if len(inputs.groups.get("slurm_controller", [])) > 1:
-        cause = f"Only the first host of slurm_controller, {inputs.controller}, runs slurmctld"
-        found.append(Finding("", cause, "The others are set up as login nodes."))
     if "contain" not in conf.get("prologflags", "contain") and any(
         h.settings["slurm_restrict_ssh"] for h in inputs.hosts
     ):

@@ -32,7 +32,8 @@ def plan_stack(host: Host, rdma_plan: dict[str, Any]) -> tuple[dict[str, Any], l
     """Returns the plan and its warnings, or raises Refusal."""
     settings, machine = host.settings, host.machine
     situation = _situation(host)
-    driver, advice = _driver(host, situation)
+    driver, wanted = _drivers(host, situation)
+    version, advice = _driver_version(host), _pending_driver(host, driver, wanted)
     cuda = choice.choose_cuda(situation, driver, settings["cuda_version"], settings["cuda_origin"])
     gpudirect = rdma.choose_gpudirect(host, rdma_plan["stack"], driver.modules)
     if "datacenter-gpu-manager" in host.stack["packages"] and driver.branch > tables.DCGM_3_LAST_BRANCH:
@@ -51,7 +52,9 @@ def plan_stack(host: Host, rdma_plan: dict[str, Any]) -> tuple[dict[str, Any], l
     services += ["nvidia-imex"] * runs_imex + ["nvidia-dcgm"] * bool(dcgm)
     stack = {
         "installing": awaits_driver(host),
-        "driver": {"format": RECORD_FORMAT, **driver._asdict()},
+        "driver": {"format": RECORD_FORMAT, **driver._asdict(), "version": version, "upgrading": _is_upgrading(host)},
+        "wanted_driver": {**wanted._asdict(), "version": settings["nvidia_driver_version"]},
+        "needs_reboot": settings["nvidia_user_counters"] and host.stack["counters_restricted"],
         "loaded_version": machine["driver_version"],
         "kernels": rdma.kernels(host),
         "pinning_packages": packages.pinning_packages(driver),
@@ -105,23 +108,46 @@ def _situation(host: Host) -> Situation:
     )
 
 
-def _driver(host: Host, situation: Situation) -> tuple[Driver, Advice]:
-    origin, branch, modules = (host.settings[f"nvidia_driver_{part}"] for part in ("origin", "branch", "modules"))
+def _is_upgrading(host: Host) -> bool:
+    earlier = host.stack["driver_choice"]
+    return bool(earlier and earlier["installing"] and earlier["upgrading"])
+
+
+def _driver_version(host: Host) -> str | None:
+    """The one to install. `upgrade` has the say while it works, because it may be going back."""
+    earlier = host.stack["driver_choice"]
+    return earlier["version"] if earlier and _is_upgrading(host) else host.settings["nvidia_driver_version"]
+
+
+def _drivers(host: Host, situation: Situation) -> tuple[Driver, Driver]:
+    """The one that it has after this run, and the one that the variables ask for."""
+    origin, branch, modules, version = (
+        host.settings[f"nvidia_driver_{part}"] for part in ("origin", "branch", "modules", "version")
+    )
+    if version and branch not in (None, int(version[:3])):
+        raise Refusal(f"Driver {version} is not of the branch {branch}. Remove nvidia_driver_branch.")
+    branch = int(version[:3]) if version else branch
     loaded, earlier = host.machine["driver_version"], host.stack["driver_choice"]
-    if not loaded:
-        if not situation.system.archive_branches or host.machine["architecture"] not in tables.ARCHITECTURES:
-            raise Refusal("Railyard has no driver packages for this system. Install the driver yourself.")
-        return choice.choose_driver(situation, origin, branch, modules), []
-    if earlier:
+    if earlier and (loaded or _is_upgrading(host)):
         kept = Driver(earlier["origin"], earlier["branch"], earlier["modules"])
-    else:
+    elif loaded:
         kept = Driver("existing", int(loaded.split(".")[0]), host.stack["driver_modules"] or "unknown")
+    elif situation.system.archive_branches and host.machine["architecture"] in tables.ARCHITECTURES:
+        kept = choice.choose_driver(situation, origin, branch, modules)
+    else:
+        raise Refusal("Railyard has no driver packages for this system. Install the driver yourself.")
     fits = origin in ("auto", "existing", kept.origin) and branch in (None, kept.branch)
     if fits and (modules in ("auto", kept.modules) or kept.modules == "unknown"):
-        return kept, []
-    wanted = choice.choose_driver(situation, origin.replace("existing", "auto"), branch, modules)
-    cause = f"It keeps driver {loaded}, and the change to {_describe(wanted)} is pending"
-    return kept, [(cause, "site.yml never replaces a working driver: see docs/gpu-stack.md.")]
+        return kept, kept
+    return kept, choice.choose_driver(situation, origin.replace("existing", "auto"), branch, modules)
+
+
+def _pending_driver(host: Host, kept: Driver, wanted: Driver) -> Advice:
+    loaded, version = host.machine["driver_version"], host.settings["nvidia_driver_version"]
+    if not loaded or (kept == wanted and version in (None, loaded)):
+        return []
+    cause = f"It keeps driver {loaded}, and the change to {version or _describe(wanted)} is pending"
+    return [(cause, "Change it in the host's image." if kept.origin == "existing" else "Run the playbook upgrade.")]
 
 
 def _module_options(host: Host, situation: Situation, managed: bool) -> list[str]:
@@ -156,7 +182,7 @@ def _advice(host: Host, situation: Situation, driver: Driver) -> Advice:
     if any(gpu.imex for gpu in situation.gpus) and not settings["nvidia_nvlink_domain"]:
         found.append(("NVLink will not reach beyond this node", "Name its rack in nvidia_nvlink_domain."))
     if settings["nvidia_user_counters"] and host.stack["counters_restricted"]:
-        found.append(("Users cannot read its GPU counters yet", "Drain it and reboot it after this run."))
+        found.append(("Users cannot read its GPU counters yet", "Run the playbook upgrade, which reboots it."))
     return found
 
 

@@ -49,11 +49,12 @@ def check_reservations(node: Node) -> list[Finding]:
 
 def plan_host(host: Host, node: Node, inputs: Inputs) -> dict[str, Any]:
     settings, status = host.settings, host.status
-    is_controller = host.inventory_name == inputs.controller
+    is_controller = "slurm_controller" in host.groups
     is_login = inputs.is_login(host)
     # slurmd and slurmctld already give a host its configuration; sackd would fight them for it.
     runs = {
-        "controller": is_controller,
+        "controller": host.inventory_name == inputs.controller,
+        "standby": host.inventory_name in inputs.standbys,
         "compute": bool(node["definition"]),
         "login": is_login and not (is_controller or host.runs_jobs),
     }
@@ -82,9 +83,14 @@ def plan_host(host: Host, node: Node, inputs: Inputs) -> dict[str, Any]:
         "restrict_ssh": settings["slurm_restrict_ssh"] and not (is_login or is_controller),
         "ssh_admins": sorted({"root", *operator, *settings["slurm_ssh_admins"]}),
         "database_cache_mib": min(4096, 2 ** (host.machine["memory_mib"] // 8).bit_length() // 2),
+        "proxy_environment": _proxy_environment(settings["base_proxy"], settings["base_proxy_exceptions"]),
         "time_daemon": time_daemon if settings["base_time_enabled"] else None,
     }
 
 
 def _gpus(host: Host) -> list[node_lines.NodeGpu]:
     return node_lines.node_gpus(host.machine, host.settings["nvidia_gpu_models"]) if "gpu_nodes" in host.groups else []
+
+
+def _proxy_environment(proxy: str | None, exceptions: list[str]) -> dict[str, str]:
+    return {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": ",".join(exceptions)} if proxy else {}

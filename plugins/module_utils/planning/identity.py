@@ -7,7 +7,6 @@ import re
 
 from ..errors import Finding
 from ..records import Node
-from ..store import STORE
 from .inputs import Host
 
 HOST_NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
@@ -67,7 +66,7 @@ def check_against_records(
         Finding(
             host.inventory_name,
             f"Its address is on record for {owner}",
-            f"If it is that machine, call it {owner}. If {owner} is gone, delete {STORE}/nodes/{owner}.json.",
+            f"If it is that machine, call it {owner}. If {owner} is gone, run remove_nodes for it.",
         )
         for host in hosts
         if (owner := owners.get(addresses[host.inventory_name] or ""))

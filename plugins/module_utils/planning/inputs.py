@@ -47,6 +47,7 @@ class Memory:
     munge_key_differs: bool
     status: Status
     clock_offset: list[float]
+    restoring: bool = False
 
 
 @dataclass
@@ -75,6 +76,10 @@ class Inputs:
         return next(iter(self.groups.get("slurm_controller", [])), None)
 
     @property
+    def standbys(self) -> list[str]:
+        return self.groups.get("slurm_controller", [])[1:]
+
+    @property
     def nfs_server(self) -> str | None:
         return next(iter(self.groups.get("nfs_server", [])), None)
 
@@ -91,5 +96,6 @@ class Inputs:
         return len({name for group in COMPUTE_GROUPS for name in self.groups.get(group, [])})
 
     def is_login(self, host: Host) -> bool:
-        only_controls = host.inventory_name == self.controller and bool(self.groups.get("slurm_login"))
-        return "slurm_login" in host.groups or ("slurm_controller" in host.groups and not only_controls)
+        return "slurm_login" in host.groups or (
+            "slurm_controller" in host.groups and not self.groups.get("slurm_login")
+        )

@@ -8,11 +8,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import Finding, Refusal
-from ..records import Node
+from ..records import TARGET_FILE, Node
 from .inputs import Host, Inputs
 from .repositories import KEYS, Repositories
 
-TARGETS = "/etc/prometheus/railyard-targets"
 NODE_EXPORTER_PORT, DCGM_EXPORTER_PORT = 9100, 9400
 
 
@@ -61,7 +60,7 @@ def plan_cluster(
             {"targets": [f"{node['address']}:{port}"], "labels": {"job": job, "node": node["name"]}}
             for job, port in ports.items()
         ]
-        files.append({"path": f"{TARGETS}/{node['name']}.json", "content": json.dumps(groups) + "\n"})
+        files.append({"path": TARGET_FILE.format(node["name"]), "content": json.dumps(groups) + "\n"})
     return {"server": inputs.monitor, "address": by_host[inputs.monitor]["address"], "target_files": files}
 
 

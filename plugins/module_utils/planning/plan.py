@@ -14,6 +14,7 @@ from . import (
     containers,
     expectations,
     fabric,
+    fetches,
     gpu_stack,
     host_checks,
     host_plan,
@@ -66,6 +67,8 @@ def make_plan(inputs: Inputs) -> dict[str, Any]:
     known = stored | nodes
     problems += [problem for node in nodes.values() for problem in host_plan.check_reservations(node)]
     problems += node_network.check_ipoib(ready, {node["inventory_name"]: node["address"] for node in known.values()})
+    shared = {name: plan["storage"]["shared_writable"] for name, plan in software_plans.items()}
+    problems += cluster_checks.check_standbys(inputs, shared)
     if memory:
         problems += cluster_checks.check_memory(inputs, memory) + cluster_checks.check_mass_drain(faulty, memory)
     faults += [
@@ -109,7 +112,11 @@ def make_plan(inputs: Inputs) -> dict[str, Any]:
         "groups": groups,
         "slurm": settings,
         "slurm_ids": host_checks.slurm_ids(memory),
-        "conf_server": f"{settings['controller_address']}:{syntax.get(settings['conf'], 'SlurmctldPort') or 6817}",
+        "conf_server": config.conf_server(settings),
+        "state_directory": config.state_directory(settings["conf"]),
+        "standbys": [node["inventory_name"] for node in _standbys(inputs, known)],
+        "restoring": memory.restoring,
+        "fetches": fetches.listed(ready, software_plans, inputs),
         "accounting_port": syntax.get(settings["conf"], "AccountingStoragePort") or "6819",
         "qos": inputs.settings["slurm_qos"],
         "accounts": accounting.with_default_account(inputs.settings["slurm_accounts"], [u["name"] for u in accounts]),
@@ -204,6 +211,10 @@ def _nvlink_domains(known: dict[str, Node]) -> dict[str, list[str]]:
     return domains
 
 
+def _standbys(inputs: Inputs, known: dict[str, Node]) -> list[Node]:
+    return [node for host in inputs.standbys for node in known.values() if node["inventory_name"] == host]
+
+
 def _cluster_settings(inputs: Inputs, known: dict[str, Node]) -> config.ClusterSettings:
     settings = inputs.settings
     controller = next(node for node in known.values() if node["inventory_name"] == inputs.controller)
@@ -216,6 +227,7 @@ def _cluster_settings(inputs: Inputs, known: dict[str, Node]) -> config.ClusterS
         cluster_name=values.cluster_name(settings),
         controller_name=controller["name"],
         controller_address=controller["address"],
+        standbys={node["name"]: node["address"] for node in _standbys(inputs, known)},
         conf=settings["slurm_conf"],
         cgroup_conf=settings["slurm_cgroup_conf"],
         partitions=settings["slurm_partitions"],

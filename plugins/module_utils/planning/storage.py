@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from ..errors import Finding, Refusal
+from ..records import EXPORT_FILE
 from ..text import HEADER
 from . import lustre, weka
 from .inputs import Host, Inputs, Settings
@@ -112,7 +113,7 @@ def export_files(inputs: Inputs, addresses: dict[str, str]) -> list[dict[str, st
     """One file for each client, so that runs with different limits cannot undo each other."""
     return [
         {
-            "path": f"/etc/exports.d/railyard-{name}.exports",
+            "path": EXPORT_FILE.format(name),
             "content": HEADER + "".join(_export(e, address) for e in inputs.nfs_exports),
         }
         for name, address in addresses.items()

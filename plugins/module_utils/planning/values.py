@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import Finding, Refusal
-from ..slurm import accounting, syntax
+from ..slurm import accounting, config, syntax
 from ..text import closest
 from .inputs import Settings
-from .shapes import check_ranges, check_shapes, repair_for_planning
+from .shapes import PATH, check_ranges, check_shapes, repair_for_planning
 
 SLURM_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 NAME_FIX = "Use up to 40 lower-case letters, digits, hyphens and underscores, beginning with a letter."
@@ -63,6 +63,8 @@ def check_cluster_values(settings: Settings, groups: Mapping[str, list[str]]) ->
         for problem in _check_slurm_keys(name, settings[name])
     ]
     problems += check_shapes(settings)
+    if not re.fullmatch(PATH[0], config.state_directory(settings["slurm_conf"]), re.ASCII):
+        problems.append(Finding("", "In slurm_conf, StateSaveLocation is not a plain path", PATH[1]))
     if len(images := [image["name"] for image in settings["enroot_images"]]) > len(set(images)):
         problems.append(Finding("", "A name stands twice in enroot_images", "Keep one entry."))
     if not SLURM_NAME.fullmatch(name := cluster_name(settings)):

@@ -97,7 +97,11 @@ def busy_nodes() -> set[str]:
 
 
 def drain(names: Sequence[str], reason: str) -> None:
-    _update(names, "State=DRAIN", f"Reason={own_reason(reason)}")
+    drain_with(names, own_reason(reason))
+
+
+def drain_with(names: Sequence[str], whole_reason: str) -> None:
+    _update(names, "State=DRAIN", f"Reason={whole_reason}")
 
 
 def resume(names: Sequence[str]) -> None:

@@ -16,6 +16,7 @@ from . import syntax
 SCRIPT_RUNNERS = "/usr/local/libexec/railyard"
 # Configless Slurm gives every host the same plugstack.conf. What only some hosts have is named in this file of theirs.
 HOST_PLUGSTACK = Path("/etc/railyard/plugstack-pyxis.conf")
+STATE_DIRECTORY = "/var/lib/slurm/slurmctld"
 MEMORY_DEFAULTS = ("DefMemPerCPU", "DefMemPerGPU", "DefMemPerNode")
 DEFAULT_PARTITIONS: list[dict[str, Any]] = [
     {"name": "gpu", "groups": ["gpu_nodes"], "default": True, "options": {}},
@@ -46,6 +47,8 @@ class ClusterSettings(TypedDict):
     cluster_name: str
     controller_name: str
     controller_address: str
+    # Each one's name and address, in the order in which they take over.
+    standbys: dict[str, str]
     conf: dict[str, Any]
     cgroup_conf: dict[str, Any]
     partitions: list[dict[str, Any]]
@@ -85,6 +88,19 @@ def render(nodes: Mapping[str, Node], settings: ClusterSettings) -> dict[str, st
     }
 
 
+def state_directory(conf: Mapping[str, object]) -> str:
+    return syntax.get(conf, "StateSaveLocation") or STATE_DIRECTORY
+
+
+def conf_server(settings: ClusterSettings) -> str:
+    port = syntax.get(settings["conf"], "SlurmctldPort").partition("-")[0] or 6817
+    return ",".join(f"{address}:{port}" for address in _controllers(settings).values())
+
+
+def _controllers(settings: ClusterSettings) -> dict[str, str]:
+    return {settings["controller_name"]: settings["controller_address"], **settings["standbys"]}
+
+
 def render_dbd_conf(overrides: Mapping[str, object]) -> str:
     return _file(syntax.lines(syntax.merge(DBD_DEFAULTS, overrides)))
 
@@ -101,10 +117,10 @@ def general_settings(compute: list[Node], settings: ClusterSettings) -> dict[str
     gpu_types = sorted({gres["Type"] for node in compute for gres in node["gres"]})
     defaults: dict[str, object] = {
         "ClusterName": settings["cluster_name"],
-        "SlurmctldHost": f"{settings['controller_name']}({settings['controller_address']})",
+        "SlurmctldHost": [f"{name}({address})" for name, address in _controllers(settings).items()],
         "SlurmUser": "slurm",
         "AuthType": "auth/munge",
-        "StateSaveLocation": "/var/lib/slurm/slurmctld",
+        "StateSaveLocation": STATE_DIRECTORY,
         "SlurmdSpoolDir": "/var/lib/slurm/slurmd",
         "SlurmctldPidFile": "/run/slurmctld/slurmctld.pid",
         "SlurmdParameters": "config_overrides" if settings["config_overrides"] else None,

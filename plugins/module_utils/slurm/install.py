@@ -66,11 +66,20 @@ def missing_plugins(slurm_conf: str, installed: set[str]) -> list[str]:
     return [name for name in wanted if not name.endswith(("/", "/none")) and name.replace("/", "_") not in installed]
 
 
+def make_state_directory(path: str) -> None:
+    """One that has files and is somebody else's is not taken over."""
+    directory = Path(path)
+    if directory.is_dir() and directory.owner() != "slurm" and any(directory.iterdir()):
+        raise Refusal(f"{path} has files and does not belong to slurm. Give StateSaveLocation a directory of its own.")
+    programs.output_of(["install", "--directory", "--owner=slurm", "--group=slurm", "--", path])
+
+
 def put_in_force(changed: dict[str, str], watched: list[str], restart: bool) -> None:
     """A running slurmctld serves the nodes its old configuration until the new one has loaded."""
-    was_running = Unit("slurmctld").active
+    was_running, before = Unit("slurmctld").active, loaded_conf()
     try:
         with _on_trial(changed):
+            _carry_state(*(first_values(text, "StateSaveLocation") for text in (before, changed.get("slurm.conf", ""))))
             _load(restart)
     except Refusal as error:
         if was_running and not (Unit("slurmctld").active and commands.controller_answers()):
@@ -86,6 +95,13 @@ def put_in_force(changed: dict[str, str], watched: list[str], restart: bool) -> 
         ignore_dangling_symlinks=True,
     )
     Unit("slurmctld").mark_loaded(watched)
+
+
+def _carry_state(old: list[str], new: list[str]) -> None:
+    """In a new, empty place, slurmctld would forget its drains and count jobs from 1 again."""
+    if old and new and old != new and Path(old[0], "node_state").exists():
+        Unit("slurmctld").control("stop")
+        programs.output_of(["cp", "--archive", "--", f"{old[0]}/.", new[0]], 600)
 
 
 def _load(restart: bool) -> None:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 
+from ..errors import Refusal
+
 Release = tuple[int, int]
 
 OLDEST: Release = (23, 11)
 NEWEST: Release = (26, 5)
+RELEASES: list[Release] = [(21, 8), (22, 5), (23, 2), (23, 11), (24, 5), (24, 11), (25, 5), (25, 11), (26, 5)]
 
 # The Slurm in each system's own archive.
 DISTRIBUTIONS: dict[tuple[str, str], Release] = {
@@ -19,11 +22,13 @@ DISTRIBUTIONS: dict[tuple[str, str], Release] = {
 
 _DEBIAN_NAMES = {
     "controller": ["slurmctld", "slurmdbd", "slurm-client"],
+    "standby": ["slurmctld", "slurm-client"],
     "compute": ["slurmd", "slurm-client", "libpam-slurm-adopt"],
     "login": ["sackd", "slurm-client"],
 }
 _SCHEDMD_NAMES = {
     "controller": ["slurm-smd-slurmctld", "slurm-smd-slurmdbd", "slurm-smd-client"],
+    "standby": ["slurm-smd-slurmctld", "slurm-smd-client"],
     "compute": ["slurm-smd-slurmd", "slurm-smd-client", "slurm-smd-libpam-slurm-adopt"],
     "login": ["slurm-smd-sackd", "slurm-smd-client"],
 }
@@ -42,6 +47,22 @@ def unsupported(release: Release) -> str | None:
     if OLDEST <= release <= NEWEST:
         return None
     return f"Slurm {name_of(release)} is outside {name_of(OLDEST)} to {name_of(NEWEST)}"
+
+
+def check_jump(old: Release, new: Release) -> None:
+    """A release reads the state and speaks to the daemons of the two before it, and from 24.11 on, of three."""
+    if new not in RELEASES:
+        raise Refusal(f"Railyard knows no Slurm {name_of(new)}. Choose {name_of(OLDEST)} to {name_of(NEWEST)}.")
+    if old > new:
+        raise Refusal(f"Slurm cannot go back from {name_of(old)} to {name_of(new)}. Use {name_of(old)} or later.")
+    reachable = [
+        release
+        for index, release in enumerate(RELEASES)
+        if old in RELEASES[max(0, index - (3 if release >= (24, 11) else 2)) : index + 1]
+    ]
+    if new not in reachable:
+        step = name_of(max(reachable)) if reachable else "a release between them"
+        raise Refusal(f"Slurm cannot go from {name_of(old)} to {name_of(new)} at once. Go to {step} first.")
 
 
 def packages(duties: list[str], schedmd: bool, os: str) -> list[str]:

@@ -14,3 +14,10 @@ argument_specs:
         type: list
         elements: str
         description: NTP servers to prefer over the system's own. Naming any installs chrony.
+      base_proxy:
+        type: str
+        description: An HTTP proxy for apt, for Railyard's downloads and for image imports.
+      base_proxy_exceptions:
+        type: list
+        elements: str
+        description: Hosts, such as mirrors, that are reached without it.

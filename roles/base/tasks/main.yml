@@ -1,4 +1,11 @@
 ---
+- name: Keep the proxy
+  railyard.gpu.ensure:
+    files:
+      - path: /etc/apt/apt.conf.d/90railyard-proxy
+        state: "{{ 'file' if base_proxy else 'absent' }}"
+        content: "{{ lookup('ansible.builtin.template', 'proxy.conf.j2') if base_proxy else '' }}"
+
 - name: Keep the host names and limits
   railyard.gpu.ensure:
     packages: "{{ base_packages or [] }}"

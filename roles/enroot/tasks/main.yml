@@ -54,6 +54,7 @@
     directory: "{{ enroot_plan.image_dir }}"
     images: "{{ preflight_plan.images }}"
     netrc: "{{ enroot_cluster_credentials | railyard.gpu.netrc }}"
+  environment: "{{ preflight_host.proxy_environment }}"
   when:
     - inventory_hostname in preflight_plan.importers
     - inventory_hostname == preflight_plan.importers | select('in', ansible_play_batch) | first

@@ -1,5 +1,6 @@
 ---
 nvidia_driver_branch:
+nvidia_driver_version:
 nvidia_driver_modules: auto
 nvidia_driver_origin: auto
 nvidia_kernel:

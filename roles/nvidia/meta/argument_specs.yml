@@ -6,6 +6,9 @@ argument_specs:
       nvidia_driver_branch:
         type: int
         description: Such as 580. Without it, the oldest maintained branch that fits.
+      nvidia_driver_version:
+        type: str
+        description: An exact version, in quotes. By default, a new node gets the newest of its branch.
       nvidia_driver_modules:
         type: str
         choices: [auto, open, proprietary]

@@ -9,6 +9,9 @@
     packages: "{{ nvidia_stack.pinning_packages }}"
     files:
       - "{{ nvidia_modprobe_file }}"
+      - path: /etc/apt/preferences.d/00-railyard-driver
+        state: "{{ 'file' if nvidia_stack.driver.version else 'absent' }}"
+        content: "Package: *nvidia* *cuda* libnv*\nPin: version {{ nvidia_stack.driver.version }}-*\nPin-Priority: 1001\n"
       - path: /etc/railyard/nvidia-driver.json
         content: "{{ nvidia_stack.driver | combine({'installing': true}) | to_nice_json }}\n"
   notify: changed
@@ -28,7 +31,7 @@
         install_error: "{{ ansible_failed_result.msg }}"
 
 - name: Start the driver
-  when: not ansible_check_mode
+  when: not preflight_only_looks
   block:
     - name: Load the driver
       railyard.gpu.nvidia_driver:
@@ -52,4 +55,4 @@
       railyard.gpu.ensure:
         files:
           - path: /etc/railyard/nvidia-driver.json
-            content: "{{ nvidia_stack.driver | combine({'installing': false}) | to_nice_json }}\n"
+            content: "{{ nvidia_stack.driver | combine({'installing': false, 'upgrading': false}) | to_nice_json }}\n"

@@ -9,6 +9,7 @@
 
 - name: Plan the cluster
   railyard.gpu.plan:
+    strict: "{{ upgrade_phase | default('') == 'changing' }}"
   run_once: true
   delegate_to: "{{ preflight_controller }}"
   register: preflight_plan

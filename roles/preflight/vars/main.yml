@@ -1,3 +1,5 @@
 ---
 preflight_controller: "{{ groups.slurm_controller | default([]) | first | default(inventory_hostname) }}"
 preflight_host: "{{ preflight_plan.hosts[inventory_hostname] }}"
+# A play's own check_mode does not show in ansible_check_mode.
+preflight_only_looks: "{{ ansible_check_mode or upgrade_phase | default('') == 'looking' }}"

@@ -16,7 +16,7 @@
   notify: changed
 
 - name: Start DOCA's drivers
-  when: preflight_host.rdma.needs_reboot and rdma_installed.pending is undefined and not ansible_check_mode
+  when: preflight_host.rdma.needs_reboot and rdma_installed.pending is undefined and not preflight_only_looks
   block:
     - name: Reboot into them
       ansible.builtin.include_role:

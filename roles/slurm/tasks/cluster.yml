@@ -17,3 +17,19 @@
         qos: "{{ preflight_plan.qos }}"
         accounts: "{{ preflight_plan.accounts }}"
       register: slurm_accounted
+
+# A standby must follow the configuration even when --limit leaves it out. Its being down stops no run.
+- name: Give the standby controllers the same configuration
+  railyard.gpu.ensure:
+    files: "{{ slurm_configured.files + [slurm_controller_unit] }}"
+    commands:
+      - run: [touch, /etc/railyard/plugstack-pyxis.conf]
+        unless: [test, -e, /etc/railyard/plugstack-pyxis.conf]
+    services:
+      - name: slurmctld
+        watch: "{{ slurm_configured.files | map(attribute='path') + [slurm_controller_unit.path] }}"
+  loop: "{{ preflight_plan.standbys }}"
+  run_once: true
+  delegate_to: "{{ item }}"
+  ignore_unreachable: true
+  notify: changed

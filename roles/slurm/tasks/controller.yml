@@ -9,6 +9,12 @@
       - {name: mariadb, watch: [/etc/mysql/mariadb.conf.d/60-railyard.cnf]}
   notify: changed
 
+- name: Put back the queue and the history from a backup
+  railyard.gpu.restore:
+    state_directory: "{{ preflight_plan.state_directory }}"
+  when: preflight_plan.restoring
+  notify: changed
+
 - name: Run slurmdbd
   railyard.gpu.ensure:
     files:
@@ -17,11 +23,9 @@
         owner: slurm
         group: slurm
         mode: "0600"
-      - {path: /var/lib/slurm/slurmctld, state: directory, owner: slurm, group: slurm}
       - path: /etc/systemd/system/slurmdbd.service.d/railyard.conf
         content: "{{ lookup('ansible.builtin.template', 'slurmdbd.conf.j2') }}"
-      - path: /etc/systemd/system/slurmctld.service.d/railyard.conf
-        content: "{{ lookup('ansible.builtin.template', 'slurmctld.conf.j2') }}"
+      - "{{ slurm_controller_unit }}"
     commands:
       - run:
           - mariadb

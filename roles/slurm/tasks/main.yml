@@ -1,4 +1,9 @@
 ---
+- name: Keep Slurm's user and repository
+  ansible.builtin.import_tasks: repository.yml
+  when: preflight_host.duties | length > 0
+  notify: changed
+
 - name: Prepare the hosts that run Slurm
   ansible.builtin.import_tasks: prepare.yml
   when: preflight_host.duties | length > 0

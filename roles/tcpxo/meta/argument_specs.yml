@@ -16,3 +16,9 @@ argument_specs:
         type: list
         elements: str
         description: The system interface, then the eight for the GPUs.
+      tcpxo_transport_url:
+        type: str
+        description: The repository of apt's transport for Artifact Registry, or a mirror.
+      tcpxo_module_url:
+        type: str
+        description: The host of the kernel module's repository, or a mirror of it.

@@ -2,13 +2,13 @@
 - name: Keep Google's repository of apt's transport
   railyard.gpu.ensure:
     downloads:
-      - {url: "https://packages.cloud.google.com/apt/doc/apt-key.gpg", path: /etc/apt/keyrings/railyard-google.asc}
-      - {url: "https://us-apt.pkg.dev/doc/repo-signing-key.gpg", path: /etc/apt/keyrings/railyard-artifact-registry.asc}
+      - {url: "{{ tcpxo_transport_url }}/doc/apt-key.gpg", path: /etc/apt/keyrings/railyard-google.asc}
+      - {url: "{{ tcpxo_module_url }}/doc/repo-signing-key.gpg", path: /etc/apt/keyrings/railyard-artifact-registry.asc}
     files:
       - path: /etc/apt/sources.list.d/railyard-artifact-registry.sources
         content: |
           Types: deb
-          URIs: https://packages.cloud.google.com/apt
+          URIs: {{ tcpxo_transport_url }}
           Suites: apt-transport-artifact-registry-stable
           Components: main
           Signed-By: /etc/apt/keyrings/railyard-google.asc /etc/apt/keyrings/railyard-artifact-registry.asc
@@ -21,7 +21,7 @@
       - path: /etc/apt/sources.list.d/railyard-tcpxo.sources
         content: |
           Types: deb
-          URIs: ar+https://us-apt.pkg.dev/projects/gce-ai-infra
+          URIs: {{ 'ar+' if tcpxo_module_url.endswith('.pkg.dev') else '' }}{{ tcpxo_module_url }}/projects/gce-ai-infra
           Suites: gpudirect-tcpxo-apt
           Components: main
           Architectures: all

@@ -1,7 +1,7 @@
 ---
 - name: Look again where drivers have changed  # noqa: var-naming[no-role-prefix]
   railyard.gpu.discover:
-    reuse: "{{ ansible_check_mode or not (topology_awaited or rdma_installed | default({}) is changed) }}"
+    reuse: "{{ preflight_only_looks or not (topology_awaited or rdma_installed | default({}) is changed) }}"
   vars:
     topology_awaited: "{{ preflight_host.network is none or preflight_host.rdma.needs_reboot }}"
   register: preflight_discovered
@@ -19,6 +19,7 @@
 - name: Complete the plan  # noqa: var-naming[no-role-prefix]
   railyard.gpu.plan:
     second_pass: true
+    strict: "{{ upgrade_phase | default('') == 'changing' }}"
   run_once: true
   delegate_to: "{{ preflight_controller }}"
   register: preflight_plan

@@ -1,0 +1,83 @@
+---
+- name: Check the inventory
+  ansible.builtin.import_playbook: _inventory.yml
+
+- name: Refuse a jump that Slurm does not support
+  hosts: ~^(slurm_controller|slurm_login|gpu_nodes|cpu_nodes|nfs_server|monitoring)$
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Leave a provider's Slurm alone
+      ansible.builtin.meta: end_host
+      when: "'provider_slurm' in group_names"
+
+    - name: Compare the releases
+      railyard.gpu.upgrade_slurm: {step: survey, release: "{{ upgrade_slurm }}"}
+      ignore_unreachable: true
+      when: upgrade_slurm | default(none) is truthy
+
+    - name: Keep the controllers ahead of the nodes
+      ansible.builtin.fail:
+        msg: Slurm's controllers move first. Include slurm_controller in --limit.
+      when: upgrade_slurm | default(none) is truthy and groups.slurm_controller is not subset(ansible_play_hosts)
+
+- name: Look for what is pending
+  hosts: ~^(slurm_controller|slurm_login|gpu_nodes|cpu_nodes|nfs_server|monitoring)$
+  gather_facts: false
+  become: true
+  check_mode: true
+  vars: {upgrade_phase: looking}
+  roles: [railyard.gpu.cluster]
+
+- name: Move Slurm's controllers
+  hosts: ~^(slurm_controller|slurm_login|gpu_nodes|cpu_nodes|nfs_server|monitoring)$
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Leave out the hosts that are not in the plan
+      ansible.builtin.meta: end_host
+      when: upgrade_slurm | default(none) is falsy or inventory_hostname not in preflight_plan.hosts | default({})
+
+    - name: Keep Slurm's repository
+      ansible.builtin.include_role: {name: railyard.gpu.slurm, tasks_from: repository}
+
+    - name: Back up, then move slurmdbd and slurmctld
+      ansible.builtin.include_role: {name: railyard.gpu.upgrade, tasks_from: controllers}
+
+- name: Find what each node needs
+  hosts: ~^(gpu_nodes|cpu_nodes)$,!~^provider_slurm$
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  roles: [railyard.gpu.upgrade]
+
+- name: Change one canary, then batches
+  hosts: ~^upgrade_turn_unfinished$,~^upgrade_turn_idle$,~^upgrade_turn_busy$
+  gather_facts: false
+  become: true
+  serial: [1, "{{ upgrade_batch | default('25%') }}"]
+  any_errors_fatal: true
+  vars: {upgrade_phase: changing}
+  tasks:
+    - name: Empty the batch, and move its versions
+      ansible.builtin.include_role: {name: railyard.gpu.upgrade, tasks_from: begin}
+
+    - name: Apply every role
+      ansible.builtin.include_role: {name: railyard.gpu.cluster}
+
+    - name: Check the batch, and put it back
+      ansible.builtin.include_role: {name: railyard.gpu.upgrade, tasks_from: finish}
+
+- name: Move Slurm on the login nodes
+  hosts: ~^slurm_login$,!~^provider_slurm$
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Move Slurm
+      railyard.gpu.upgrade_slurm: {step: install, release: "{{ upgrade_slurm }}"}
+      when: upgrade_slurm | default(none) is truthy
+
+- name: Bring the rest in line, and verify
+  ansible.builtin.import_playbook: site.yml

@@ -1,0 +1,79 @@
+"""The backup's format: a gzipped tar file of plain files, whose last member lists the others with their checksums."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import os
+import shutil
+import tarfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from ..errors import Refusal
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+ESSENTIAL = ("store/cluster.json", "store/secrets/munge.key", "accounting.sql", "state/node_state")
+
+
+def files_in(directory: Path) -> dict[str, Path]:
+    return {str(path.relative_to(directory)): path for path in sorted(directory.rglob("*")) if path.is_file()}
+
+
+def pack(directory: Path, facts: Mapping[str, Any], target: Path) -> None:
+    """The archive gets its name when it is whole."""
+    members, partial = files_in(directory), target.with_name(f".{target.name}.part")
+    if missing := [name for name in ESSENTIAL if name not in members]:
+        raise Refusal(f"This controller has no {missing[0]} to back up. Run site.yml first.")
+    manifest = {"format": FORMAT, **facts, "files": {name: _checksum(path) for name, path in members.items()}}
+    entry, text = tarfile.TarInfo(MANIFEST), json.dumps(manifest, indent=1).encode()
+    entry.size = len(text)
+    with open(partial, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        with tarfile.open(fileobj=file, mode="w:gz", compresslevel=3, dereference=True) as archive:
+            for name, path in members.items():
+                archive.add(path, name)
+            archive.addfile(entry, io.BytesIO(text))
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(target)
+
+
+def unpack(source: Path, directory: Path) -> dict[str, Any]:
+    """Into an empty directory. Returns the manifest, once every file has been found to match it."""
+    try:
+        with tarfile.open(source, "r:gz") as archive:
+            for member in archive:
+                _extract(member, archive.extractfile(member) if member.isfile() else None, directory)
+        manifest = dict(json.loads((directory / MANIFEST).read_bytes()))
+        if manifest["format"] > FORMAT:
+            raise Refusal(f"The backup has format {manifest['format']}, from a newer Railyard. Upgrade the collection.")
+        found = {name: _checksum(path) for name, path in files_in(directory).items() if name != MANIFEST}
+        names = sorted({*found, *manifest["files"], *ESSENTIAL})
+        if wrong := [name for name in names if found.get(name, "") != manifest["files"].get(name)]:
+            raise ValueError(f"{wrong[0]} does not match the manifest")
+    except (tarfile.TarError, zlib.error, EOFError, OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise Refusal(f"This is no whole Railyard backup ({error}). Nothing was changed: give another.") from error
+    return manifest
+
+
+def _extract(member: tarfile.TarInfo, content: IO[bytes] | None, directory: Path) -> None:
+    name = PurePosixPath(member.name)
+    if member.isdir():  # From a tar program that packed it again.
+        return
+    if content is None or name.is_absolute() or ".." in name.parts:
+        raise ValueError(f"{member.name!r} is not a plain file within it")
+    (directory / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with open(directory / name, "xb", opener=lambda path, flags: os.open(path, flags, member.mode & 0o755)) as file:
+        shutil.copyfileobj(content, file)
+
+
+def _checksum(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(2**20):
+            digest.update(chunk)
+    return digest.hexdigest()

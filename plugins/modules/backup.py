@@ -1,0 +1,46 @@
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: backup
+short_description: Pack the controller's state, accounting, records and secrets
+description:
+  - Runs on the first controller, while Slurm runs. The archive has mode 0600 and belongs to its directory's owner.
+author: The Railyard maintainers
+extends_documentation_fragment: railyard.gpu.check_mode
+options:
+  directory: {description: Where the archive goes., type: path, default: /var/backups/railyard}
+"""
+
+EXAMPLES = r"""
+- name: Back the cluster up
+  railyard.gpu.backup:
+"""
+
+RETURN = r"""
+path: {description: The archive., returned: unless in check mode, type: str}
+"""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.backup import controller
+from ..module_utils.module import Changes, run_module
+
+ARGUMENTS = {"directory": {"type": "path", "default": "/var/backups/railyard"}}
+
+
+def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
+    changes.note("write a backup")
+    if module.check_mode:
+        return {}
+    directory = Path(module.params["directory"])
+    path = controller.take(directory)
+    os.chown(path, directory.stat().st_uid, directory.stat().st_gid)
+    return {"path": str(path)}
+
+
+if __name__ == "__main__":
+    run_module(ARGUMENTS, work)

@@ -1,0 +1,57 @@
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: slurm_leaving
+short_description: Find the nodes that are to be removed
+description:
+  - Runs on the first controller, and changes nothing. It refuses a name without a record, and a controller.
+author: The Railyard maintainers
+extends_documentation_fragment: railyard.gpu.check_mode
+options:
+  names: {description: Host names or Slurm host lists., type: list, elements: str, required: true}
+"""
+
+EXAMPLES = r"""
+- name: Find the nodes
+  railyard.gpu.slurm_leaving: {names: ["gpu[03-04]"]}
+"""
+
+RETURN = r"""
+nodes: {description: Each one's inventory name by its name in Slurm., returned: success, type: dict}
+export_files: {description: Their files on the NFS server., returned: success, type: list, elements: dict}
+target_files: {description: Their files on the monitoring host., returned: success, type: list, elements: dict}
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.errors import Refusal, some_of
+from ..module_utils.module import Changes, run_module
+from ..module_utils.records import EXPORT_FILE, TARGET_FILE
+from ..module_utils.slurm import commands
+from ..module_utils.store import Store
+
+ARGUMENTS = {"names": {"type": "list", "elements": "str", "required": True}}
+
+
+def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
+    # Ansible splits gpu[1,3] at its comma, and this joins it again.
+    if not (listed := ",".join(name.strip() for name in module.params["names"] if name.strip())):
+        raise Refusal("No node is named. Name some, as in -e remove_nodes_names=gpu[03-04].")
+    store = Store()
+    stored = store.nodes()
+    names = store.names_of(commands.ask(["scontrol", "show", "hostnames", listed]).split())
+    if strangers := [name for name in names if name not in stored] or [listed] * (not names):
+        raise Refusal(f"The cluster has no node {some_of(strangers)}. Nothing was changed: correct the names.")
+    if controllers := [name for name in names if "slurm_controller" in stored[name]["groups"]]:
+        raise Refusal(f"{controllers[0]} is a controller. Take a standby out of that group, and run site.yml first.")
+    return {
+        "nodes": {name: stored[name]["inventory_name"] for name in names},
+        "export_files": [{"path": EXPORT_FILE.format(name), "state": "absent"} for name in names],
+        "target_files": [{"path": TARGET_FILE.format(name), "state": "absent"} for name in names],
+    }
+
+
+if __name__ == "__main__":
+    run_module(ARGUMENTS, work)

@@ -1,0 +1,2 @@
+---
+backup_dir: backups

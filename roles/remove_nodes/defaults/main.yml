@@ -1,0 +1,3 @@
+---
+remove_nodes_names: []
+remove_nodes_timeout: 86400

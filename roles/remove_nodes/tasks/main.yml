@@ -1,0 +1,64 @@
+---
+- name: Find the nodes
+  railyard.gpu.slurm_leaving:
+    names: "{{ remove_nodes_names }}"
+  register: remove_nodes_found
+
+- name: Drain them, and wait for their jobs
+  railyard.gpu.slurm_nodes:
+    drain: "{{ dict(remove_nodes_found.nodes | product(['it is being removed'])) }}"
+    wait_for_jobs: "{{ remove_nodes_timeout }}"
+
+- name: Stop Slurm on those that still answer, and take the cluster's key off them
+  railyard.gpu.ensure:
+    files:
+      - {path: /etc/munge/munge.key, state: absent}
+      - {path: /etc/railyard/cluster-id, state: absent}
+    services:
+      - {name: railyard-health, state: stopped}
+      - {name: slurmd, state: stopped}
+      - {name: sackd, state: stopped}
+      - {name: munge, state: stopped}
+  loop: "{{ remove_nodes_found.nodes.values() | intersect(groups.all) | sort }}"
+  delegate_to: "{{ item }}"
+  ignore_unreachable: true
+  register: remove_nodes_stopped
+
+- name: Stop watching them
+  railyard.gpu.ensure:
+    files: "{{ remove_nodes_found.target_files }}"
+  delegate_to: "{{ preflight_plan.monitoring.server }}"
+  ignore_unreachable: true
+  when: preflight_plan.monitoring is not none
+
+- name: Stop exporting to them
+  railyard.gpu.ensure:
+    files: "{{ remove_nodes_found.export_files }}"
+    commands: [{run: [exportfs, -ra], unless: ["false"]}]
+  delegate_to: "{{ preflight_plan.nfs_server }}"
+  when: preflight_plan.nfs_server is not none
+
+- name: Take them out of Slurm and the records
+  railyard.gpu.slurm_config:
+    nodes: []
+    remove: "{{ remove_nodes_found.nodes | list }}"
+    settings: "{{ preflight_plan.slurm }}"
+  register: remove_nodes_configured
+
+- name: Tell the standby controllers
+  railyard.gpu.ensure:
+    files: "{{ remove_nodes_configured.files }}"
+    services:
+      - {name: slurmctld, watch: "{{ remove_nodes_configured.files | map(attribute='path') }}"}
+  loop: "{{ preflight_plan.standbys }}"
+  delegate_to: "{{ item }}"
+  ignore_unreachable: true
+
+- name: Summary
+  ansible.builtin.debug:
+    msg:
+      - "Removed: {{ remove_nodes_found.nodes | join(', ') }}. Take them out of the inventory, or site.yml adds them again."
+      - "Still holding the cluster's key: {{ remove_nodes_unreached | join(', ') or 'none' }}."
+  vars:
+    remove_nodes_reached: "{{ remove_nodes_stopped.results | rejectattr('unreachable', 'defined') | map(attribute='item') }}"
+    remove_nodes_unreached: "{{ remove_nodes_found.nodes.values() | difference(remove_nodes_reached) | sort }}"

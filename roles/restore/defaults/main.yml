@@ -1,0 +1,3 @@
+---
+restore_archive:
+restore_overwrite: false

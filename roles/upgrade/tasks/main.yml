@@ -1,0 +1,43 @@
+---
+- name: See which versions would move
+  railyard.gpu.upgrade_node:
+    step: check
+    driver: "{{ upgrade_driver }}"
+    kernel: "{{ upgrade_kernel }}"
+    packages: "{{ upgrade_packages }}"
+    rollback: "{{ upgrade_rollback }}"
+  ignore_unreachable: true
+  register: upgrade_versions
+
+- name: Sum up what this node needs
+  ansible.builtin.set_fact:
+    upgrade_survey: "{{ upgrade_found if upgrade_versions.due is defined else upgrade_silent }}"
+  vars:
+    upgrade_moves: "{{ upgrade_versions.due + upgrade_slurm_behind.due | default([]) }}"
+    upgrade_found:
+      changes: >-
+        {{ upgrade_moves + hostvars[inventory_hostname] | railyard.gpu.needing_an_idle_node
+           + ['a reboot'] * upgrade_needs_reboot
+           + ['its resources in Slurm'] * (upgrade_host_plan.name | default('') in slurm_configured.reshaped | default([])) }}
+      moves_versions: "{{ upgrade_moves | length > 0 }}"
+      unfinished: "{{ upgrade_versions.unfinished }}"
+      problem: "{{ preflight_plan.skipped_hosts[inventory_hostname] | default('') }}"
+    upgrade_silent: {unfinished: false, problem: It does not answer}
+
+- name: Put the nodes in order
+  railyard.gpu.upgrade_rollout:
+    surveys: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, 'upgrade_survey'))) }}"
+  run_once: true
+  delegate_to: "{{ upgrade_controller }}"
+  register: upgrade_order
+
+- name: Summary
+  ansible.builtin.debug:
+    msg: "{{ upgrade_order.lines }}"
+  run_once: true
+
+- name: Give each node its turn
+  ansible.builtin.group_by:
+    key: upgrade_turn_{{ upgrade_order.turns[inventory_hostname] }}
+  changed_when: false
+  when: inventory_hostname in upgrade_order.turns and not ansible_check_mode
