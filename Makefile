@@ -46,8 +46,11 @@ scenarios: export RAILYARD_LAB := test
 scenarios: env lab-packages
 	trap 'railyard lab down' EXIT; for name in $(SCENARIOS); do $(MOLECULE) test --scenario-name $$name || exit; done
 
-bench: env
-	PYTHONPATH=.:tests/providers python benchmarks/maas_inventory.py
+bench: export RAILYARD_LAB := test
+bench: export PYTHONPATH := .:tests/providers:tests/unit:molecule/common
+bench: env lab-packages
+	python benchmarks/maas_inventory.py
+	trap 'railyard lab down' EXIT; python benchmarks/cluster.py
 
 docs: env
 	python -m tools.reference > docs/variables.md

@@ -18,5 +18,10 @@ build_ignore:
   - tools
   - conftest.py
   - Makefile
+  - MANIFEST.in
+  - build
+  - backups
+  - reports
   - pyproject.toml
+  - setup.py
   - requirements.lock

@@ -47,14 +47,14 @@
       ansible.builtin.include_role: {name: railyard.gpu.upgrade, tasks_from: controllers}
 
 - name: Find what each node needs
-  hosts: ~^(gpu_nodes|cpu_nodes)$,!~^provider_slurm$
+  hosts: ~^(gpu_nodes|cpu_nodes)$
   gather_facts: false
   become: true
   any_errors_fatal: true
   roles: [railyard.gpu.upgrade]
 
 - name: Change one canary, then batches
-  hosts: ~^upgrade_turn_unfinished$,~^upgrade_turn_idle$,~^upgrade_turn_busy$
+  hosts: railyard_upgrading
   gather_facts: false
   become: true
   serial: [1, "{{ upgrade_batch | default('25%') }}"]
@@ -71,13 +71,13 @@
       ansible.builtin.include_role: {name: railyard.gpu.upgrade, tasks_from: finish}
 
 - name: Move Slurm on the login nodes
-  hosts: ~^slurm_login$,!~^provider_slurm$
+  hosts: ~^(slurm_controller|slurm_login)$
   gather_facts: false
   become: true
   tasks:
     - name: Move Slurm
       railyard.gpu.upgrade_slurm: {step: install, release: "{{ upgrade_slurm }}"}
-      when: upgrade_slurm | default(none) is truthy
+      when: upgrade_slurm | default(none) is truthy and 'provider_slurm' not in group_names
 
 - name: Bring the rest in line, and verify
   ansible.builtin.import_playbook: site.yml

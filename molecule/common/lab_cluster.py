@@ -5,15 +5,19 @@ import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 import tarfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import testinfra
 import yaml
+
+from railyard.lab import system
+from railyard.lab.layout import Layout
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -28,6 +32,34 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
         time.sleep(0.5)
     return value
+
+
+def run_ansible(command, kill_at=None, cwd=ROOT, env=None):
+    """`kill_at` is a pattern for a task's name, a count of such tasks, and perhaps seconds into the last of them."""
+    pattern, count, delay = (*kill_at, 0)[:3] if kill_at else ("", 0, 0)
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    lines = []
+    with subprocess.Popen(
+        ["timeout", "3000", *command], cwd=cwd, env=env, text=True, start_new_session=True, **streams
+    ) as process:
+        for line in process.stdout:
+            lines.append(line)
+            if count and re.match(rf"TASK \[.*{pattern}", line) and not (count := count - 1):
+                time.sleep(delay)
+                kill_tree(process.pid)
+                break
+    return subprocess.CompletedProcess(command, process.returncode, "".join(lines))
+
+
+def kill_tree(pid):
+    """Ansible's workers have sessions of their own."""
+    with suppress(ProcessLookupError, FileNotFoundError):
+        os.kill(pid, signal.SIGSTOP)
+        for child in [
+            child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()
+        ]:
+            kill_tree(int(child))
+        os.kill(pid, signal.SIGKILL)
 
 
 class Run:
@@ -66,28 +98,25 @@ class Cluster:
             group: {"hosts": {name: entry(target) for name, target in hosts.items()}} for group, hosts in groups.items()
         }
         path = self.scratch / "hosts.yml"
-        path.write_text(yaml.safe_dump({"all": {"vars": connection | variables, "children": children}}))
+        path.write_text(
+            yaml.safe_dump({"all": {"vars": connection | variables, "children": children}}, sort_keys=False)
+        )
         return path
 
     def lab_variables(self):
         """What the lab's own inventory sets, for a test that writes another."""
         return {key: value for key, value in self.lab_inventory()["vars"].items() if not key.startswith("ansible_")}
 
-    def play(self, playbook, *options, inventory=None, ok=True, **variables):
+    def play(self, playbook, *options, inventory=None, ok=True, kill_at=None, **variables):
         (self.scratch / "vars.json").write_text(json.dumps(variables))
         command = ["ansible-playbook", "-i", str(inventory or self.inventory), playbook, *options]
-        process = subprocess.run(
-            [*command, "-e", f"@{self.scratch}/vars.json"],
-            cwd=ROOT,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=1500,
-            check=False,
-        )
+        process = run_ansible([*command, "-e", f"@{self.scratch}/vars.json"], kill_at)
+        if kill_at:
+            assert process.returncode == -signal.SIGKILL, process.stdout[-2500:]
+            return Run(process)
         failures = re.findall(r"^fatal: .*?(?=^\S)", process.stdout, re.MULTILINE | re.DOTALL)
-        assert (process.returncode == 0) == ok, "".join(text[:700] + text[700:][-1300:] for text in failures) + process.stdout[-2500:]
+        errors = "".join(text[:700] + text[700:][-1300:] for text in failures)
+        assert (process.returncode == 0) == ok, errors + process.stdout[-2500:]
         return Run(process)
 
     def site(self, *options, **variables):
@@ -136,6 +165,20 @@ class Cluster:
             profile[part] = profile[part] | value if isinstance(value, dict) else value
         self.write(name, "/opt/railyard-lab/profile.json", json.dumps(profile))
         self.root(name, "/opt/railyard-lab/hardware.py")
+
+    def destroy(self, name):
+        """The next `lab up` makes a bare host of that name."""
+        lab("stop", name)
+        system.podman("rm", Layout.from_environment().container(name))
+
+    def grow(self, nodes):
+        """New nodes start from a copy of gpu01's disk, because installing packages on dozens takes an hour."""
+        layout = Layout.from_environment()
+        copy = f"localhost/{layout.prefix}-copy"
+        self.root("gpu01", "systemctl disable slurmd railyard-health")
+        system.podman("commit", "--change", f"LABEL {layout.label}", layout.container("gpu01"), copy)
+        self.root("gpu01", "systemctl enable slurmd railyard-health")
+        lab("up", "--nodes", str(nodes), "--image", copy)
 
     def user(self, script):
         return self.host("login", "researcher").run(script)

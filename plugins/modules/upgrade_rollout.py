@@ -21,7 +21,7 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-turns: {description: "For each host: unfinished, idle or busy.", returned: with O(surveys), type: dict}
+hosts: {description: "Those to change, in order.", returned: with O(surveys), type: list, elements: str}
 old_nodes: {description: Those whose versions move., returned: with O(surveys), type: list, elements: str}
 lines: {description: The plan in words., returned: with O(surveys), type: list, elements: str}
 """

@@ -12,7 +12,10 @@ from pathlib import Path
 from railyard.errors import RailyardError
 from railyard.progress import Progress
 
-CHECKOUT = Path(__file__).resolve().parents[2]
+_PACKAGE = Path(__file__).resolve().parent
+# A checkout is the collection. The wheel has a copy beside this package.
+_IN_CHECKOUT = (_PACKAGE.parents[1] / "galaxy.yml").exists()
+COLLECTION = _PACKAGE.parents[1] if _IN_CHECKOUT else _PACKAGE.parent / "ansible_collections/railyard/gpu"
 PROMPTING_OPTIONS = ("-k", "-K", "-J", "--step", "--ask-")
 
 
@@ -26,9 +29,7 @@ def find_playbook(name: str) -> str:
     if Path(name).is_file():
         return str(Path(name).absolute())
     verb = name.removeprefix("railyard.gpu.").removesuffix(".yml")
-    shipped = {path.stem: path for path in CHECKOUT.glob("playbooks/[!_]*.yml")}
-    if not shipped:
-        return f"railyard.gpu.{verb}"
+    shipped = {path.stem: path for path in COLLECTION.glob("playbooks/[!_]*.yml")}
     if verb not in shipped:
         raise RailyardError(f"There is no playbook {name!r}. Choose {', '.join(sorted(shipped))}, or give a path.")
     return str(shipped[verb])
@@ -37,11 +38,11 @@ def find_playbook(name: str) -> str:
 def ansible_environment() -> dict[str, str]:
     # The ansible-playbook beside this Python comes first, whether or not its environment is activated.
     environment = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])}
-    if (CHECKOUT / "galaxy.yml").exists():
-        others = os.environ.get("ANSIBLE_COLLECTIONS_PATH", "~/.ansible/collections:/usr/share/ansible/collections")
-        environment["ANSIBLE_COLLECTIONS_PATH"] = os.pathsep.join([str(CHECKOUT / "collections"), others])
-        if "ANSIBLE_CONFIG" not in os.environ and not Path("ansible.cfg").exists():
-            environment["ANSIBLE_CONFIG"] = str(CHECKOUT / "ansible.cfg")
+    others = os.environ.get("ANSIBLE_COLLECTIONS_PATH", "~/.ansible/collections:/usr/share/ansible/collections")
+    own = COLLECTION / "collections" if _IN_CHECKOUT else _PACKAGE.parent
+    environment["ANSIBLE_COLLECTIONS_PATH"] = os.pathsep.join([str(own), others])
+    if "ANSIBLE_CONFIG" not in os.environ and not Path("ansible.cfg").exists():
+        environment["ANSIBLE_CONFIG"] = str(COLLECTION / "ansible.cfg")
     return environment
 
 

@@ -39,7 +39,7 @@ def test_run_passes_options_on(tmp_path):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["run", "sight", "-i", "a,"], "Choose destroy, preflight, provision, site"),
+        (["run", "sight", "-i", "a,"], "Choose accept, backup, destroy"),
         (["run", "site", "-i", "/absent"], "does not exist"),
         (["run", "site", "-i", "a,", "-K"], "asks a question"),
         (["lab", "up", "--nodes", "0"], "Choose 1 to"),

@@ -17,7 +17,15 @@ from railyard.lab.host.hardware import write_files
 UBUNTU = {"os": "ubuntu", "os_version": "24.04", "kernel": "6.8.0-50-generic"}
 DEBIAN = {"os": "debian", "os_version": "13", "kernel": "6.12.1-amd64"}
 GPUS = {"a100": "20b2", "h100": "2330", "h200": "2335", "l40s": "26b9", "b200": "2901", "b300": "3182", "gb200": "2941"}
-OURS = {"format": 1, "origin": "nvidia", "branch": 580, "modules": "open", "installing": False}
+OURS = {
+    "format": 1,
+    "origin": "nvidia",
+    "branch": 580,
+    "modules": "open",
+    "version": None,
+    "upgrading": False,
+    "installing": False,
+}
 
 
 def server(model, system=UBUNTU, machine=None, **variables):

@@ -126,7 +126,7 @@ def test_storage_and_nvlink_management_ports_are_left_out(tmp_path):
     for function in (0, 1):
         identity = ("020700", "15b3", "1021")
         storage = hardware.write_pci(tmp_path, tmp_path / "devices/pci0000:80", f"0000:81:00.{function}", identity, 0)
-        hardware.write_adapter(tmp_path, storage, 20 + function, "400", up=True)
+        hardware.write_adapter(tmp_path, storage, 20 + function, "400", set())
     settings = network(discovered(tmp_path))[0]["nccl_conf"].splitlines()[1:]
     assert settings == ["NCCL_IB_HCA==" + ",".join(f"mlx5_{number}:1" for number in range(8))]
 

@@ -60,6 +60,7 @@ def site(cluster, mirror, own_variables):
             **cluster.lab_variables(),
             enroot_enabled=False,
             nccl_tests_url=f"{mirror.url}/nccl-tests",
+            nccl_tests_enabled="{{ inventory_hostname == 'gpu01' }}",
             nvidia_kernel=nvidia_stand_ins.KERNEL,
             nvidia_repository_url=f"{mirror.url}/cuda",
             nvidia_keyring_sha256=mirror.sha256("cuda/debian13/x86_64/cuda-keyring_1.1-1_all.deb"),

@@ -61,6 +61,7 @@ def test_what_only_some_nodes_need(cluster, site):
     assert "mlx5_8" not in cluster.root("gpu03", "cat /etc/nccl.conf")
     assert not any("dkms" in name and "no-dkms" not in name for name in versions(cluster, "gpu04"))
     assert cluster.root("gpu04", "cat /etc/nvidia-imex/nodes_config.cfg") == cluster.address("gpu04")
+    assert cluster.root("gpu01", "readlink /usr/local/bin/all_reduce_perf").startswith("/opt/nccl-tests/2.18.3-")
     assert "BlockName=rack1" in cluster.root("ctl", "scontrol show topology")
     assert "RestrictProfilingToAdminUsers=0" in cluster.root("gpu01", "cat /etc/modprobe.d/*")
     assert cluster.host("ctl", "researcher").check_output("srun -w gpu01 --gpus=1 nvcc") == "stand-in for nvcc 13.2"

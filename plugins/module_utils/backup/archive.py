@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import hashlib
 import io
 import json
@@ -45,9 +46,10 @@ def pack(directory: Path, facts: Mapping[str, Any], target: Path) -> None:
 def unpack(source: Path, directory: Path) -> dict[str, Any]:
     """Into an empty directory. Returns the manifest, once every file has been found to match it."""
     try:
-        with tarfile.open(source, "r:gz") as archive:
+        with gzip.open(source) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
             for member in archive:
                 _extract(member, archive.extractfile(member) if member.isfile() else None, directory)
+            stream.read(2**20)  # gzip's own checksum, which covers the manifest too, is at the very end.
         manifest = dict(json.loads((directory / MANIFEST).read_bytes()))
         if manifest["format"] > FORMAT:
             raise Refusal(f"The backup has format {manifest['format']}, from a newer Railyard. Upgrade the collection.")

@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from .. import metrics, programs
 from ..errors import Refusal
@@ -102,7 +102,7 @@ def show_verdict(config: Config, wait: int) -> int:
     oldest = time.time() - (0 if wait else 3 * (config["interval"] + config["tool_timeout"]))
 
     def read() -> tuple[str, list[str]]:
-        last = json.loads(VERDICT.read_text()) if VERDICT.exists() else {"time": 0}
+        last: dict[str, Any] = json.loads(VERDICT.read_text()) if VERDICT.exists() else {"time": 0}
         return (last["verdict"], last["findings"]) if last["time"] > oldest else ("unknown", ["the agent is silent"])
 
     programs.wait_for(lambda: EXIT_STATUS[read()[0]] == 0, wait)

@@ -1,4 +1,8 @@
 ---
+- name: Leave a provider's Slurm alone
+  ansible.builtin.meta: end_host
+  when: "'provider_slurm' in group_names"
+
 - name: See which versions would move
   railyard.gpu.upgrade_node:
     step: check
@@ -37,7 +41,6 @@
   run_once: true
 
 - name: Give each node its turn
-  ansible.builtin.group_by:
-    key: upgrade_turn_{{ upgrade_order.turns[inventory_hostname] }}
+  ansible.builtin.add_host: {name: "{{ item }}", groups: [railyard_upgrading]}
+  loop: "{{ [] if ansible_check_mode else upgrade_order.hosts }}"
   changed_when: false
-  when: inventory_hostname in upgrade_order.turns and not ansible_check_mode

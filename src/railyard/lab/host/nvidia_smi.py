@@ -32,7 +32,7 @@ def may_open(gpu: dict[str, Any]) -> bool:
 
 
 def health_lines(faults: set[str]) -> list[str]:
-    values = {
+    values: dict[str, dict[str, object]] = {
         "pci/pci_gpu_link_info/link_widths": {
             "max_link_width": "16x",
             "current_link_width": "8x" if "pcie-width" in faults else "16x",

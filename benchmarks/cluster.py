@@ -1,0 +1,107 @@
+"""The benchmarks that need the lab, which this starts with 8 GPU nodes and grows to 64."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+lab_cluster = importlib.import_module("lab_cluster")
+Figure = tuple[str, float, float]
+PROLOG = "/usr/local/libexec/railyard/prolog.d/00-health"
+# Prints the milliseconds of `srun true`, with and without the health prolog in turn.
+SRUN = f"""
+for round in $(seq 40); do
+    for move in '{PROLOG} /srv/prolog' '/srv/prolog {PROLOG}'; do
+        mv $move
+        until [ -z "$(squeue -h)" ]; do sleep 0.1; done
+        started=$(date +%s%N); srun -Q -w gpu01 true; echo $((($(date +%s%N) - started) / 1000000))
+    done
+done
+"""
+TRIAL = """
+cd /srv/large; mkdir -p state; chown slurm state
+sed -i -e 's|^StateSaveLocation=.*|StateSaveLocation=/srv/large/state|' \\
+    -e 's|^SlurmctldHost=.*|SlurmctldHost=ctl(127.0.0.1)|' \\
+    -e '/^AccountingStorage/d' -e 's|^SlurmctldPidFile=.*|SlurmctldPidFile=/srv/large/state/pid|' slurm.conf
+systemd-run -q -u large -p PrivateNetwork=yes -E SLURM_CONF=/srv/large/slurm.conf slurmctld -D
+sleep 5
+nsenter -n -t "$(systemctl show -P MainPID large)" env SLURM_CONF=/srv/large/slurm.conf sinfo -h -N | wc -l
+systemctl kill -s KILL large
+"""
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.monotonic()
+    work()
+    return time.monotonic() - started
+
+
+def unchanged(cluster: Any, *options: str) -> None:
+    if changed := cluster.site(*options).changed_tasks:
+        raise SystemExit(f"The run changed something: {changed}")
+
+
+def convergence(cluster: Any) -> tuple[float, float, float]:
+    """The medians of three rounds: the unit, site.yml, and site.yml --tags slurm."""
+    tasks = [{"ansible.builtin.file": {"path": "/etc", "state": "directory"}}] * 10
+    play = cluster.scratch / "unit.yml"
+    play.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "become": True, "tasks": tasks}]))
+    runs = (lambda: cluster.play(str(play)), lambda: unchanged(cluster), lambda: unchanged(cluster, "--tags", "slurm"))
+    ten, whole, slurm = map(statistics.median, zip(*([*map(seconds, runs)] for _ in range(3)), strict=True))
+    print(f"Ten file tasks {ten:.1f} s, site.yml {whole:.1f} s, --tags slurm {slurm:.1f} s", flush=True)
+    return ten / 10, whole, slurm
+
+
+def xid_to_drain(cluster: Any) -> float:
+    def inject() -> None:
+        lab_cluster.lab("fault", "gpu02", "xid79")
+        lab_cluster.eventually(lambda: "DRAIN" in cluster.node("gpu02"))
+
+    taken = seconds(inject)
+    lab_cluster.lab("heal", "gpu02")
+    lab_cluster.eventually(lambda: "DRAIN" not in cluster.node("gpu02"), 120)
+    return taken
+
+
+def figures(cluster: Any) -> Iterator[Figure]:
+    cluster.site()
+    cluster.grow(8)
+    cluster.site()
+    unit, whole, slurm = convergence(cluster)
+    yield "An unchanged site.yml, in units", whole / unit, 30
+    yield "--tags slurm, in units", slurm / unit, 10
+    yield "Seconds from a fatal Xid to the drain", xid_to_drain(cluster), 10
+    times = [int(word) for word in cluster.root("gpu01", SRUN).split()]
+    yield "srun with the prolog against without", statistics.median(times[1::2]) / statistics.median(times[::2]), 1.1
+
+    (large := cluster.scratch / "large").mkdir()
+    subprocess.run([sys.executable, str(Path(__file__).with_name("planning.py")), str(large)], check=True)
+    cluster.upload("ctl", large, "/srv/large")
+    yield "Of 4,096 planned nodes, those that real slurmctld lacks", 4096 - int(cluster.root("ctl", TRIAL)), 0
+
+    lab_cluster.lab("up", "--nodes", "64")
+    cluster.site()
+    yield "The cost of a node among 64 against 8", (seconds(lambda: unchanged(cluster)) / 64) / (whole / 8), 1.25
+
+
+def main() -> int:
+    lab_cluster.lab("down", "--keep-cache")
+    lab_cluster.lab("up", "--nodes", "1")
+    missed = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, value, limit in figures(lab_cluster.Cluster(Path(scratch))):
+            print(f"{name}: {value:.2f} (at most {limit})", flush=True)
+            missed += value > limit
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,68 @@
+from html.parser import HTMLParser
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.module_utils.acceptance import allocation, cells, page, pairs, run
+from plugins.module_utils.slurm.commands import NodeState
+
+NODES = [f"gpu{number:02}" for number in range(1, 17)]
+MARKUP = '<script>alert(1)</script>"><img src=x>'
+
+
+def search(nodes, slow, mark=330):
+    def measure(one_round):
+        assert len({node for pair in one_round for node in pair}) == 2 * len(one_round)
+        return [pairs.Trial(pair, {"busbw": 150 if slow.intersection(pair) else 370}) for pair in one_round]
+
+    return pairs.search(nodes, measure, lambda _: mark)
+
+
+def test_any_two_slow_nodes_among_sixteen_are_named_with_or_without_a_figure():
+    for slow in ({one, other} for one in NODES for other in NODES if one < other):
+        for mark in (330, None):
+            found = search(NODES, slow, mark)
+            assert (found.slow, found.good, found.rounds) == (slow, set(NODES) - slow, 2)
+
+
+@given(st.integers(2, 16), st.sets(st.sampled_from(NODES)))
+def test_no_sound_node_is_blamed_and_no_slow_one_passes(count, slow):
+    found = search(NODES[:count], slow)
+    assert found.slow <= slow
+    assert not found.good & slow
+    assert found.rounds <= 3
+
+
+def test_only_idle_nodes_of_one_kind_are_taken():
+    def state(*flags, gpus=8):
+        return NodeState(frozenset(flags), "", ("gpu",), gpus)
+
+    states = {"a": state("IDLE"), "b": state("IDLE"), "c": state("MIXED"), "d": state("IDLE", "DRAIN")}
+    choice = allocation.choose(states | {"e": state("IDLE", gpus=4), "cpu": state("IDLE", gpus=0)}, [], None)
+    assert (choice.nodes, list(choice.left_out)) == (["a", "b"], ["c", "d", "e"])
+
+
+def report(cell, name="gpu01", **more):
+    nodes = {name: dict.fromkeys(page.TITLES, cell)}
+    facts = {"cluster": name, "time": "t", "gpu_name": name, "gpus_per_node": 8, "rounds": {}, "leaves": {name: [name]}}
+    return run.conclude({**facts, "nodes": nodes, "nccl_all": cell, "left_out": {}, **more})
+
+
+def test_what_did_not_run_is_never_a_pass():
+    passed = cells.measured(470, "GB/s", 460)
+    assert report(passed)["verdict"] == "pass"
+    assert report(passed, nccl_all=cells.not_run("no tool"))["verdict"] == "incomplete"
+    assert report(passed, left_out={"gpu02": "busy"})["verdict"] == "incomplete"
+    assert report(cells.measured(470, "GB/s", None))["verdict"] == "warn"
+    assert report(cells.measured(400, "GB/s", 460))["failed_nodes"] == ["gpu01"]
+
+
+def test_names_and_log_text_stay_text_in_the_page():
+    def tags(text):
+        cell = cells.measured(1, "GB/s", 2) | {"detail": text, "curve": [(8, 1), (64, 2)], "rails": {text: 1}}
+        found, parser = [], HTMLParser()
+        parser.handle_starttag = lambda tag, attributes: found.append((tag, [name for name, _ in attributes]))
+        parser.feed(page.render(report(cell | {"slow_rails": [text]}, text, left_out={f"{text}2": text})))
+        return found
+
+    assert tags(MARKUP) == tags("x" * len(MARKUP))
