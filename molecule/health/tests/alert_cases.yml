@@ -15,7 +15,7 @@ HealthFinding:
   fires:
     railyard_health_finding{level="unknown"}: "1x45"
   quiet:
-    railyard_health_finding{level="unknown"}: "_x39 1 1"
+    railyard_health_finding{level="unknown"}: "_x40 1"
 HealthAgentSilent:
   fires:
     railyard_health_checked_timestamp_seconds: "60x45"

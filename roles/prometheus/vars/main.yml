@@ -1,2 +1,2 @@
 ---
-prometheus_message: !unsafe "{{ .CommonLabels.cluster }}:{{ range .Alerts }} {{ .Annotations.summary }}.{{ end }}"
+prometheus_message: !unsafe "{{ .CommonLabels.cluster }}:{{ range or .Alerts.Firing .Alerts }} {{ .Annotations.summary }}.{{ end }}"
