@@ -48,6 +48,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.answer(200, b'{"version": {"number": "8.0.0"}}')
 
+    def log_message(self, *words):
+        """Its own log would come back to it through the cluster's."""
+
     def answer(self, status, reply):
         self.send_response(status)
         self.send_header("Content-Length", str(len(reply)))

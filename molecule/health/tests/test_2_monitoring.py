@@ -97,11 +97,11 @@ def test_logs_reach_one_host_and_elasticsearch(cluster, site):
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_nothing_of_the_monitoring_listens_on_every_address(cluster, site, host):
-    sockets = [line.split() for line in cluster.root(host, "ss -Hltnup").splitlines()]
-    assert any(row[4] == f"{cluster.address(host)}:9100" for row in sockets)
-    everywhere = {re.search(r'"(.*?)"', row[6])[1] for row in sockets if re.match(r"\*|0.0.0.0|\[::\]", row[4])}
-    # The Python is the tests' own mirror.
-    assert everywhere <= {"sshd", "slurmd", "slurmctld", "slurmdbd", "python3"}
+    sockets = [line.split()[4] for line in cluster.root(host, "ss -Hltnu").splitlines()]
+    assert f"{cluster.address(host)}:9100" in sockets
+    everywhere = {socket.rpartition(":")[2] for socket in sockets if re.match(r"\*|0.0.0.0|\[::\]", socket)}
+    # SSH, Slurm, and the tests' own mirror.
+    assert everywhere <= {"22", "6817", "6818", "6819", "8080"}
 
 
 def test_the_firewall_lets_in_ssh_and_the_cluster_alone(cluster, site):

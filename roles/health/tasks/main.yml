@@ -1,7 +1,7 @@
 ---
 - name: Run the health agent
   railyard.gpu.ensure:
-    files: "{{ health_files + [health_prolog] }}"
+    files: "{{ [health_files, health_prolog] | flatten }}"
     services:
       - name: railyard-health
         watch: "{{ health_files | map(attribute='path') }}"

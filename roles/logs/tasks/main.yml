@@ -1,7 +1,7 @@
 ---
 - name: Send the logs to one host
   railyard.gpu.ensure:
-    packages: "{{ ['rsyslog'] + ['logrotate'] * logs_is_server + ['rsyslog-elasticsearch'] * logs_has_elasticsearch }}"
+    packages: "{{ ['rsyslog', 'logrotate'] + (['rsyslog-elasticsearch'] if logs_has_elasticsearch else []) }}"
     files:
       - {path: /etc/systemd/journald.conf.d/railyard.conf, content: "[Journal]\nForwardToSyslog=yes\n"}
       - path: /etc/rsyslog.d/10-railyard.conf
