@@ -17,7 +17,9 @@ from railyard.lab.hosts import load_profile
 JUDGE = """
 #include <stdio.h>
 #include <stdlib.h>
-void ncclDebugLog() {}
+__thread int ncclDebugNoWarn;
+void say(void) __asm__("_Z12ncclDebugLog17ncclDebugLogLevelmPKciS1_z");
+void say(void) {}
 int parse(const char *, void *, int) __asm__("_Z22ncclTopoGetXmlFromFilePKcP7ncclXmli");
 int main(int argc, char **argv) {
     int *xml = calloc(64, 1 << 20);

@@ -29,7 +29,7 @@ h1 { margin: 0 } h2 { margin-top: 2rem }
 header { padding: 1rem 1.25rem; border-radius: 6px } header p { margin: .3rem 0 0 }
 table { border-collapse: collapse; width: 100% }
 th, td { border: 1px solid #c9ced4; padding: .3rem .6rem; text-align: left }
-td, li, th { overflow-wrap: anywhere } figure { display: inline-block; margin: 0 1rem 1rem 0; max-width: 100% }
+td, li, th { overflow-wrap: break-word } figure { display: inline-block; margin: 0 1rem 1rem 0; max-width: 100% }
 svg { max-width: 100%; height: auto; font-size: 11px } * { print-color-adjust: exact }
 .pass { background: #d9f0dd; fill: #d9f0dd } .warn { background: #fdeeb8; fill: #fdeeb8 }
 .fail { background: #f7c5c0; fill: #f7c5c0 } .not-run, .incomplete { background: #e4e6e9; fill: #e4e6e9 }
