@@ -6,7 +6,7 @@ SLOW_SCENARIOS := newest_slurm driver_build virtual_machines
 MOLECULE := molecule --base-config .config/molecule/config.yml
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: env lab-packages demo test test-full bench lint unit scenarios docs lock
+.PHONY: env lab-packages demo test test-full bench lint unit scenarios sanity docs lock
 .NOTPARALLEL:
 
 env: .venv/.installed
@@ -51,6 +51,11 @@ bench: export PYTHONPATH := .:tests/providers:tests/unit:molecule/common
 bench: env lab-packages
 	python benchmarks/maas_inventory.py
 	trap 'railyard lab down' EXIT; python benchmarks/cluster.py
+
+# ansible-test wants an installed collection, and fetches its own tools.
+sanity: env
+	cd "$$(mktemp -d)" && ansible-galaxy collection install -p . "$(CURDIR)" && \
+		cd ansible_collections/railyard/gpu && ansible-test sanity --python default
 
 docs: env
 	python -m tools.reference > docs/variables.md

@@ -14,7 +14,8 @@ build_ignore:
   - collections
   - molecule
   - src
-  - tests
+  - tests/providers
+  - tests/unit
   - tools
   - conftest.py
   - Makefile

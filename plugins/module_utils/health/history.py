@@ -49,7 +49,8 @@ class History:
                 write_atomically(self._path, b"", 0o644)
             torn = self._path.read_bytes()[-1:] not in (b"", b"\n")
             with self._path.open("a") as file:
-                print("\n" * torn + json.dumps(self.entries[-1]), file=file, flush=True)
+                file.write("\n" * torn + json.dumps(self.entries[-1]) + "\n")
+                file.flush()
                 os.fsync(file.fileno())
         except OSError:
             return False

@@ -20,6 +20,7 @@ PROLOG_REASON = "Prolog error"
 
 class Scheduler(Protocol):
     def state(self) -> NodeState: ...
+
     def count(self, check: str) -> tuple[int, int]:
         """How many other nodes tell of this check failing, and how many nodes there are."""
 
@@ -27,6 +28,7 @@ class Scheduler(Protocol):
     def drain(self, reason: str) -> None: ...
     def resume(self) -> None: ...
     def is_idle(self) -> bool: ...
+
     def refuse_jobs(self, reason: str | None) -> None:
         """Leaves the verdict for the prolog."""
 

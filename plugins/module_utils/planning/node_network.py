@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
+import ipaddress
 from typing import Any
-
-import netaddr
 
 from ..errors import Finding, Refusal, some_of
 from ..hardware.catalog import AMAZON, gpu_model
@@ -60,6 +59,10 @@ def plan_network(host: Host, address: str) -> tuple[dict[str, Any], list[Finding
 
 def ipoib_address(network: str, cluster_address: str) -> str:
     """A node has the same host part on every rail as in its cluster address, so no list of addresses is kept."""
+    try:
+        import netaddr
+    except ImportError:
+        raise Refusal("rdma_ipoib_networks needs netaddr. Install it with pip, beside ansible-core.") from None
     rail = netaddr.IPNetwork(network).cidr
     offset = int(netaddr.IPAddress(cluster_address)) % rail.size
     if offset in (0, rail.size - 1):
@@ -70,10 +73,11 @@ def ipoib_address(network: str, cluster_address: str) -> str:
 def check_ipoib(hosts: list[Host], addresses: dict[str, str]) -> list[Finding]:
     """`addresses` are those of all hosts, also outside this run."""
     found = []
-    for size in {netaddr.IPNetwork(network).size for host in hosts for network in host.settings["rdma_ipoib_networks"]}:
+    networks = {network for host in hosts for network in host.settings["rdma_ipoib_networks"]}
+    for size in {ipaddress.IPv4Network(network, strict=False).num_addresses for network in networks}:
         owners: dict[int, str] = {}
         for name, address in addresses.items():
-            if (first := owners.setdefault(int(netaddr.IPAddress(address)) % size, name)) != name:
+            if (first := owners.setdefault(int(ipaddress.IPv4Address(address)) % size, name)) != name:
                 cause = f"It and {first} would get the same IPoIB address"
                 found.append(Finding(name, cause, "Make rdma_ipoib_networks as large as the cluster's network."))
     return found

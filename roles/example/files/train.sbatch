@@ -1,4 +1,4 @@
-#!/bin/bash
+#!/usr/bin/env bash
 # Distributed training that survives the loss of a node. Copy this folder to shared storage, and there:
 #   sbatch train.sbatch [OPTIONS OF train.py]                               with the nodes' own PyTorch
 #   IMAGE=/shared/containers/pytorch.sqsh sbatch train.sbatch [OPTIONS]     in a container
