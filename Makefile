@@ -55,7 +55,7 @@ bench: env lab-packages
 # ansible-test wants an installed collection, and fetches its own tools.
 sanity: env
 	cd "$$(mktemp -d)" && ansible-galaxy collection install -p . "$(CURDIR)" && \
-		cd ansible_collections/railyard/gpu && ansible-test sanity --python default
+		cd ansible_collections/railyard/gpu && ansible-test sanity --python "$$(python -V | grep -o '3\.[0-9]*' | head -1)"
 
 docs: env
 	python -m tools.reference > docs/variables.md

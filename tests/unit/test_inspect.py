@@ -117,6 +117,7 @@ def test_xids(judge):
         "fail",
         "warn",
     ]
+    assert judge("kernel-log", XID.format(79, "a").replace(" ", "\u00a0"))["verdict"] == "fail"
     assert judge("kernel-log", XID.format(145, "Fatal"))["verdict"] == "warn"
     event = xids.parse(XID.format(13, "a"))
     assert (xids.judge(event, drain_on=[13]).level, xids.judge(event._replace(code=79), ignore=[79]).level) == (

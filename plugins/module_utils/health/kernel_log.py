@@ -58,7 +58,7 @@ def _blocks(file: IO[bytes]) -> Iterator[str]:
     encoding = "utf-16" if chunk[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
     decoder = codecs.getincrementaldecoder(encoding)("replace")
     while chunk:
-        text = rest + decoder.decode(chunk).replace("\r", "\n")
+        text = rest + decoder.decode(chunk).replace("\r", "\n").replace("\u00a0", " ")
         end = text.rfind("\n") + 1
         rest = text[end:][-MAX_LINE:]
         if end:
