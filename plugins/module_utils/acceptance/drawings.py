@@ -76,10 +76,10 @@ def _node(left: int, top: int, name: str, row: Mapping[str, Cell]) -> list[str]:
     parts.append(_text(left + BOX_WIDTH / 2, top + 17, name[-16:], "middle"))
     rails = row["rdma"].get("rails", {})
     for index, (rail, gbps) in enumerate(rails.items()):
-        shape = (BOX_WIDTH - 12) / len(rails)
+        pitch = (BOX_WIDTH - 12) / len(rails)
         colour = RED if rail in row["rdma"]["slow_rails"] else BLUE
         shape = (
-            f'x="{left + 7 + index * shape:.1f}" y="{top + 26}" width="{pitch * 0.75:.1f}" height="11" fill="{colour}"'
+            f'x="{left + 7 + index * pitch:.1f}" y="{top + 26}" width="{pitch * 0.75:.1f}" height="11" fill="{colour}"'
         )
         parts.append(f"<rect {shape}><title>{escape(rail)}: {gbps:.0f} Gb/s</title></rect>")
     return parts
