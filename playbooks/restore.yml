@@ -14,7 +14,7 @@
   become: true
   tasks:
     - name: Apply every role
-      ansible.builtin.include_role: {name: railyard.gpu.cluster}
+      ansible.builtin.include_role: {name: railyard.gpu.cluster, public: true}
       when: not ansible_check_mode
 
     - name: Verify the cluster

@@ -65,7 +65,7 @@
       ansible.builtin.include_role: {name: railyard.gpu.upgrade, tasks_from: begin}
 
     - name: Apply every role
-      ansible.builtin.include_role: {name: railyard.gpu.cluster}
+      ansible.builtin.include_role: {name: railyard.gpu.cluster, public: true}
 
     - name: Check the batch, and put it back
       ansible.builtin.include_role: {name: railyard.gpu.upgrade, tasks_from: finish}

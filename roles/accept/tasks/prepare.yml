@@ -8,7 +8,7 @@
         state: "{{ 'started' if accept_is_scheduled else 'stopped' }}"
         watch: [/etc/systemd/system/railyard-accept.timer]
   vars:
-    accept_is_scheduled: "{{ inventory_hostname == preflight_controller and accept_schedule is truthy }}"
+    accept_is_scheduled: "{{ inventory_hostname == groups.slurm_controller[0] and accept_schedule is truthy }}"
     accept_program: "{{ query('railyard.gpu.program', 'acceptance.run', command='railyard-accept') }}"
     accept_own_files:
       - {path: /etc/railyard/accept.json, content: "{{ accept_options | to_nice_json }}\n"}
