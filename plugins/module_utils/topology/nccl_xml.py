@@ -32,6 +32,7 @@ STRICTER = {
     "empty": "it describes nothing, or has more than one system",
     "element": "NCCL skips an unknown or misplaced element with all that it contains",
     "attribute": "a required attribute is missing, malformed or repeated, or there are more than 16",
+    "length": "a value has over 253 characters, which some NCCL releases reject and others write past a buffer",
     "duplicate": "a bus id stands twice",
     "tag": "a tag is irregular in a way that only some NCCL releases read",
 }
@@ -124,7 +125,7 @@ def _element(token: re.Match[str], parent: Element, line: int) -> Element:
     name, pairs = token[1], _ATTRIBUTE.findall(token[2])
     element = Element(name, dict(pairs), line)
     if any(len(value) > MAX_VALUE for _, value in pairs):
-        raise Rejected("syntax", line, f"a value is longer than {MAX_VALUE} characters")
+        raise Rejected("length", line, f"a value is longer than {MAX_VALUE} characters")
     if name not in CHILDREN.get(parent.name, ()):
         raise Rejected("element", line, f"NCCL would skip <{name}> here, with all that it contains")
     # Every space uses up one of NCCL's slots for attributes.
