@@ -23,11 +23,15 @@ from .suite import CHECKS, Suite
 
 FORMAT = 1
 REPORTS = Path("/var/lib/railyard-accept")
+MARKS = ("node_busbw", "fabric_busbw", "storage_mbps", "storage_iops")
 OPTIONS = Path("/etc/railyard/accept.json")
 
 
 def accept(options: Mapping[str, Any]) -> dict[str, Any]:
-    options = {**options, "storage_path": options["storage_path"] or _shared_volume()}
+    # On the command line, every value is text.
+    marks = {key: int(options[key]) for key in MARKS if options[key]}
+    options = {**options, **marks, "storage_path": options["storage_path"] or _shared_volume()}
+    options |= {"step_seconds": int(options["step_seconds"])}
     wanted = commands.ask(["scontrol", "show", "hostnames", options["nodes"]]).split() if options["nodes"] else []
     shown = commands.ask(["scontrol", "--all", "show", "nodes"])
     choice = allocation.choose(commands.parse_nodes(shown), wanted, options["partition"])
