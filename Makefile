@@ -1,7 +1,8 @@
 PYTHON ?= python3
 LAB_PACKAGES := podman runc mmdebstrap debian-archive-keyring apt-cacher-ng iproute2 openssh-client gnupg
-SCENARIOS := training_cluster single_host first_run gpu_stack training_job maas_rack
-SLOW_SCENARIOS := newest_slurm driver_build virtual_machines
+SCENARIOS := training_cluster single_host maas_rack
+SLOW_SCENARIOS := first_run gpu_stack training_job health large_cluster recovery same_result installed \
+	slurm_upgrade newest_slurm driver_build virtual_machines
 # Molecule finds this file by itself only in a git checkout.
 MOLECULE := molecule --base-config .config/molecule/config.yml
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -29,7 +30,7 @@ demo: env lab-packages
 test: lint unit scenarios
 
 test-full: SCENARIOS += $(SLOW_SCENARIOS)
-test-full: LAB_PACKAGES += qemu-system-x86 e2fsprogs
+test-full: LAB_PACKAGES += qemu-system-x86 e2fsprogs git
 test-full: test
 
 lint: env

@@ -45,7 +45,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     if strangers := [name for name in names if name not in stored] or [listed] * (not names):
         raise Refusal(f"The cluster has no node {some_of(strangers)}. Nothing was changed: correct the names.")
     if controllers := [name for name in names if "slurm_controller" in stored[name]["groups"]]:
-        raise Refusal(f"{controllers[0]} is a controller. Take a standby out of that group, and run site.yml first.")
+        raise Refusal(f"{controllers[0]} is a controller. Move a standby to slurm_login, and run site.yml first.")
     return {
         "nodes": {name: stored[name]["inventory_name"] for name in names},
         "export_files": [{"path": EXPORT_FILE.format(name), "state": "absent"} for name in names],

@@ -27,7 +27,7 @@
 - name: Stop watching them
   railyard.gpu.ensure:
     files: "{{ remove_nodes_found.target_files }}"
-  delegate_to: "{{ preflight_plan.monitoring.server }}"
+  delegate_to: "{{ preflight_plan.monitoring.server | default(inventory_hostname) }}"
   ignore_unreachable: true
   when: preflight_plan.monitoring is not none
 
@@ -35,7 +35,7 @@
   railyard.gpu.ensure:
     files: "{{ remove_nodes_found.export_files }}"
     commands: [{run: [exportfs, -ra], unless: ["false"]}]
-  delegate_to: "{{ preflight_plan.nfs_server }}"
+  delegate_to: "{{ preflight_plan.nfs_server or inventory_hostname }}"
   when: preflight_plan.nfs_server is not none
 
 - name: Take them out of Slurm and the records

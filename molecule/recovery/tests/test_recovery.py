@@ -1,5 +1,3 @@
-"""Removing a node, losing the controller, and a standby."""
-
 import time
 
 import pytest
