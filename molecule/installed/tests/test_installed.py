@@ -6,7 +6,12 @@ import sys
 import pytest
 from lab_cluster import ROOT, run_ansible
 
-NEWER_PYTHONS = [path for name in ("python3.14", "python3.13", "python3.12") if (path := shutil.which(name))]
+
+def newest_python():
+    """The newest ansible-core needs 3.12. A version manager's shim may be there and not run."""
+    names = (name for name in ("python3.14", "python3.13", "python3.12") if shutil.which(name))
+    working = (name for name in names if subprocess.run([name, "-V"], capture_output=True, check=False).returncode == 0)
+    return next(working, sys.executable)
 
 
 def run(*command, **options):
@@ -51,7 +56,7 @@ def test_from_ansible_galaxy(cluster, clone, tmp_path, source):
 
 def test_from_the_wheel_on_the_newest_ansible_core(cluster, clone, tmp_path):
     run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "--no-build-isolation", str(clone), cwd=tmp_path)
-    run([*NEWER_PYTHONS, sys.executable][0], "-m", "venv", str(tmp_path / "venv"))
+    run(newest_python(), "-m", "venv", str(tmp_path / "venv"))
     run(tmp_path / "venv/bin/pip", "install", "-q", *tmp_path.glob("*.whl"))
     print(run(tmp_path / "venv/bin/ansible", "--version").splitlines()[0])
     assert_builds_the_cluster(cluster, [tmp_path / "venv/bin/ansible-playbook", "railyard.gpu.site"], tmp_path)
