@@ -206,7 +206,7 @@ class Cluster:
             self.host("ctl").run(f"scancel {job}")
             eventually(lambda: job not in self.root("ctl", "squeue -h -o %i").split())
 
-    def fingerprint(self, name):
+    def fingerprint(self, name, home="/home"):
         """Changes when any file that a run could touch does."""
-        places = "/etc /usr/local /home /var/lib/dpkg/status /var/lib/railyard /var/lib/railyard-scripts"
+        places = f"/etc /usr/local {home} /var/lib/dpkg/status /var/lib/railyard /var/lib/railyard-scripts"
         return self.root(name, f"find {places} -printf '%p %T@ %m %U\\n' 2>/dev/null | sort | sha256sum")

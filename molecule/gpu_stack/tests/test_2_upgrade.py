@@ -47,10 +47,10 @@ def test_a_version_that_no_repository_has_drains_nothing(cluster, site, stream):
 
 
 def test_a_canary_that_fails_leaves_the_others_untouched_and_can_go_back(cluster, site, stream):
-    before = {node: cluster.fingerprint(node) for node in OLD}
+    before = {node: cluster.fingerprint(node, home="") for node in OLD}
     run = site(playbook=UPGRADE, ok=False, upgrade_packages=["board-firmware=2"], upgrade_health_timeout=15)
     assert "hardware slowdown" in run.text
-    (canary,) = [node for node in OLD if cluster.fingerprint(node) != before[node]]
+    (canary,) = [node for node in OLD if cluster.fingerprint(node, home="") != before[node]]
     assert drivers(cluster) == OLD | {canary: NEW[canary]}
     assert drained(cluster) == [f"{canary} railyard upgrade: it is being changed"]
 
