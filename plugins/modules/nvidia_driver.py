@@ -11,6 +11,7 @@ options:
   branch: {description: The branch that the driver must have., type: int, required: true}
   kernels: {description: The kernels that must have its module., type: list, elements: str, required: true}
   install_error: {description: The error of apt. The task then fails with the best cause that it finds., type: str}
+  replacing: {description: Only check the build. Another driver may be loaded., type: bool, default: false}
   rebooted: {description: Fail if the driver does not answer., type: bool, default: false}
 """
 
@@ -36,6 +37,7 @@ ARGUMENTS = {
     "branch": {"type": "int", "required": True},
     "kernels": {"type": "list", "elements": "str", "required": True},
     "install_error": {"type": "str"},
+    "replacing": {"type": "bool", "default": False},
     "rebooted": {"type": "bool", "default": False},
 }
 
@@ -50,6 +52,8 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         nvidia_driver.check_built(kernel, params["install_error"])
     if params["install_error"]:
         raise Refusal(params["install_error"])
+    if params["replacing"]:
+        return {"version": None}
     version, reason = nvidia_driver.load(params["branch"])
     if version is None and params["rebooted"]:
         raise Refusal(f"The driver does not answer after a reboot: {reason}. Look for NVRM in `dmesg`.")

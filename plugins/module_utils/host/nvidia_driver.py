@@ -10,8 +10,6 @@ from ..errors import Refusal
 from ..hardware import nvidia_smi
 from ..versions import dkms
 
-# From the removal of a driver's packages to the next boot.
-OLD_DRIVER_LOADED = Path("/run/railyard/old-driver-loaded")
 MODULE_NAME = re.compile(r"nvidia(-current)?(-open)?\.ko(\.(gz|xz|zst))?")
 
 
@@ -28,8 +26,6 @@ def check_built(kernel: str, install_error: str | None) -> None:
 
 def load(branch: int) -> tuple[str | None, str]:
     """Returns the version that answers, or None and the reason."""
-    if OLD_DRIVER_LOADED.exists():
-        return None, "the previous driver is still loaded"
     if Path("/sys/module/nouveau").exists():
         return None, "nouveau holds the GPUs"
     loading = programs.run(["modprobe", "nvidia"], 300)

@@ -11,7 +11,6 @@ from .. import programs
 from ..errors import Refusal
 from ..hardware.sysfs import read_text
 from ..host import packages
-from ..host.nvidia_driver import OLD_DRIVER_LOADED
 from ..host.stack_survey import DRIVER_CHOICE_FILE
 from ..records import RECORD_FORMAT, DriverChoice
 from ..store import read_record, write_atomically
@@ -91,7 +90,8 @@ def begin(change: Versions, rollback: bool) -> bool:
     if rollback and last and last["change"]["kernel"] not in (None, last["previous"]["kernel"]):
         _remove_kernel(str(last["change"]["kernel"]))
     unproven = bool(last and not last["finished"] and last["change"]["packages"])
-    return bool(change["kernel"] or change["packages"] or unproven)
+    # A new driver brings a reboot of its own.
+    return bool(change["kernel"] or ((change["packages"] or unproven) and not change["driver"]))
 
 
 def finish() -> None:
@@ -106,8 +106,6 @@ def finish() -> None:
 
 def _remove_driver(next_driver: dict[str, Any]) -> None:
     """Its packages' names and pins differ from branch to branch, so apt cannot be left to move them."""
-    if Path("/sys/module/nvidia").exists():
-        write_atomically(OLD_DRIVER_LOADED, b"", 0o644)
     packages.finish_interrupted()
     listing = programs.output_of(["dpkg-query", "-W", "-f", "${db:Status-Status} ${binary:Package} ${Version}\n"])
     packages.purge(_DRIVER_PACKAGE.findall(listing))

@@ -37,6 +37,7 @@
       railyard.gpu.nvidia_driver:
         branch: "{{ nvidia_stack.driver.branch }}"
         kernels: "{{ nvidia_stack.kernels }}"
+        replacing: "{{ nvidia_stack.driver.upgrading }}"
       register: nvidia_loaded
 
     - name: Reboot if it needs that
