@@ -24,7 +24,7 @@ _KERNEL_LINE = re.compile(
     r"|\d{4}-\d\d-\d\dT[\d:]+,\d{6}\S* |kern +:)|\bkernel: |NVRM: ",
     re.MULTILINE,
 )
-_CUT_XID = re.compile(r"Xid|NVRM:? ?(Xi?)?$")
+_CUT_XID = re.compile(r"Xid(?!.*\): \d+, pid=[^,]*, name=[^,]*, .)|NVRM:? ?(Xi?)?$")
 _RECORD = re.compile(r"(\d+),(\d+),[^;]*;(.*)")
 # The driver sets every GPU up anew when it loads.
 DRIVER_LOADS = "NVRM: loading NVIDIA"
