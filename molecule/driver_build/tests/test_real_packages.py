@@ -43,6 +43,6 @@ def test_dkms_builds_debian_12s_driver(cluster):
     variables = {"nvidia_driver_origin": "distribution", "nvidia_kernel": kernel, "slurm_repository": repository}
     # The real nvidia-persistenced needs a real GPU, so the run stops before it.
     text = install_gpu_stack(cluster, "gpu03", ok=False, reboot_allowed=False, **variables).text
-    assert "It needs a reboot, and reboot_allowed is off" in text
+    assert "It needs a reboot, and reboot_allowed is off" in text, text.partition("fatal:")[2][:3000]
     assert re.search(rf"nvidia.*/535\.[\d.]+, {kernel}, x86_64: installed", cluster.root("gpu03", "dkms status"))
     assert cluster.host("gpu03").run("nvidia-smi").rc == 9
