@@ -11,6 +11,7 @@ options:
   branch: {description: The branch that the driver must have., type: int, required: true}
   kernels: {description: The kernels that must have its module., type: list, elements: str, required: true}
   install_error: {description: The error of apt. The task then fails with the best cause that it finds., type: str}
+  pin_to: {description: Only pin the driver's packages to the newest version of this one., type: str}
   replacing: {description: Only check the build. Another driver may be loaded., type: bool, default: false}
   rebooted: {description: Fail if the driver does not answer., type: bool, default: false}
 """
@@ -37,6 +38,7 @@ ARGUMENTS = {
     "branch": {"type": "int", "required": True},
     "kernels": {"type": "list", "elements": "str", "required": True},
     "install_error": {"type": "str"},
+    "pin_to": {"type": "str"},
     "replacing": {"type": "bool", "default": False},
     "rebooted": {"type": "bool", "default": False},
 }
@@ -44,6 +46,9 @@ ARGUMENTS = {
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     params = module.params
+    if params["pin_to"]:
+        changes.note(f"pin the driver to the version of {params['pin_to']}")
+        return {"version": None if module.check_mode else nvidia_driver.pin_to(params["pin_to"])}
     if not Path("/sys/module/nvidia").exists():
         changes.note("load nvidia")
     if module.check_mode:

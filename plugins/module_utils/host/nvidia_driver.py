@@ -8,9 +8,22 @@ from pathlib import Path
 from .. import programs
 from ..errors import Refusal
 from ..hardware import nvidia_smi
+from ..store import write_atomically
 from ..versions import dkms
+from . import packages
 
+PIN = Path("/etc/apt/preferences.d/00-railyard-driver")
 MODULE_NAME = re.compile(r"nvidia(-current)?(-open)?\.ko(\.(gz|xz|zst))?")
+
+
+def pin_to(package: str) -> str:
+    if packages.lists_are_stale():
+        packages.update_lists()
+    version = packages.newest_offered(f"{package}=*").partition("=")[2].partition("-")[0]
+    write_atomically(
+        PIN, f"Package: *nvidia* *cuda* libnv*\nPin: version {version}-*\nPin-Priority: 1001\n".encode(), 0o644
+    )
+    return version
 
 
 def check_built(kernel: str, install_error: str | None) -> None:

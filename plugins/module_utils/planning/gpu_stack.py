@@ -57,6 +57,8 @@ def plan_stack(host: Host, rdma_plan: dict[str, Any]) -> tuple[dict[str, Any], l
         "needs_reboot": settings["nvidia_user_counters"] and host.stack["counters_restricted"],
         "loaded_version": machine["driver_version"],
         "kernels": rdma.kernels(host),
+        # Debian's security archive can have newer libraries than it has modules.
+        "pin_to_modules": (situation.os, driver.origin, version) == ("debian", "distribution", None),
         "pinning_packages": packages.pinning_packages(driver),
         "driver_packages": packages.driver_packages(situation, driver, rdma.kernels(host)) if managed else [],
         "companions": companions,

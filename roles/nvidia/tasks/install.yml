@@ -16,6 +16,13 @@
         content: "{{ nvidia_stack.driver | combine({'installing': true}) | to_nice_json }}\n"
   notify: changed
 
+- name: Keep the libraries at the version of the modules
+  railyard.gpu.nvidia_driver:
+    branch: "{{ nvidia_stack.driver.branch }}"
+    kernels: "{{ nvidia_stack.kernels }}"
+    pin_to: "{{ nvidia_stack.driver_packages | first }}"
+  when: nvidia_stack.pin_to_modules
+
 - name: Build the driver
   block:
     - name: Install the driver's packages
