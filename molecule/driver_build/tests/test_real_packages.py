@@ -5,12 +5,13 @@ from lab_cluster import lab
 KERNEL_SOURCE = "__global__ void twice(float *x) { x[threadIdx.x] *= 2; }\n"
 
 
-def prepare(cluster, node):
-    """A PCIe server without a driver. Returns the archive's kernel, since the machine's own has no headers there."""
+def prepare(cluster, node, position=0):
+    """A PCIe server without a driver. Returns a kernel of the archive, newest first, as ours is not there."""
     lab("fault", node, "no-driver")
     cluster.set_hardware(node, nvswitches={"count": 0})
     cluster.root(node, "apt-get update -qq")
-    return re.search(r"Depends: linux-headers-(\S+)", cluster.root(node, "apt-cache depends linux-headers-amd64"))[1]
+    offered = cluster.root(node, "apt-cache show linux-headers-amd64")
+    return re.findall(r"Depends: linux-headers-(\S+)", offered)[position]
 
 
 def install_gpu_stack(cluster, node, ok=True, **variables):
@@ -37,7 +38,8 @@ def test_debian_13s_driver_fails_to_build_and_the_run_says_why(cluster):
 
 def test_dkms_builds_debian_12s_driver(cluster):
     lab("up", "--nodes", "3", "--image", "debian-12")
-    kernel = prepare(cluster, "gpu03")
+    # The point release's kernel. The security archive's has the interface that breaks Debian 13's driver too.
+    kernel = prepare(cluster, "gpu03", -1)
     # Its own Slurm is too old for preflight. With --tags gpu, this repository is never used.
     repository = {"url": "file:/unused", "key": "BEGIN PGP PUBLIC KEY BLOCK"}
     variables = {"nvidia_driver_origin": "distribution", "nvidia_kernel": kernel, "slurm_repository": repository}

@@ -13,8 +13,8 @@ def test_its_gres_conf_reaches_idle(cluster, captures, tmp_path):
     hwloc.write_sysfs(capture, tmp_path)
     (tmp_path / "hwloc.xml").write_text(capture)
     cluster.upload("gpu01", tmp_path, "/srv/lenovo")
-    # A capture has no port states, and the agent would rightly object to GPUs that change under it.
-    cluster.root("gpu01", "systemctl stop railyard-health")
+    # Hardware does not change under running daemons. The agent stays off, because a capture has no port states.
+    cluster.root("gpu01", "systemctl stop railyard-health slurmd")
     simulated = json.loads(cluster.root("gpu01", "cat /opt/railyard-lab/gpus.json"))
     gpus = [
         row | {"bus_id": gpu["bus_id"]} for row, gpu in zip(simulated, sysfs.read_devices(tmp_path).gpus, strict=False)
