@@ -67,7 +67,8 @@ def _build(layout: Layout, suite: str, tag: str) -> None:
 
 def _extend(layout: Layout, source: str, tag: str) -> None:
     builder = layout.container("builder")
-    install = f"apt-get update; apt-get install -y --no-install-recommends {' '.join(SERVER_PACKAGES)}"
+    names = " ".join(SERVER_PACKAGES)
+    install = f"dpkg -s {names} >/dev/null || {{ apt-get update; apt-get install -y --no-install-recommends {names}; }}"
     system.podman(
         *("run", "--replace", "--name", builder, "--label", layout.label, "--network", "host"),
         *system.container_limits(),
