@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils.errors import Refusal
+from plugins.module_utils.planning import values
 from plugins.module_utils.slurm import config, versions
 from plugins.module_utils.slurm.commands import NodeState
 from plugins.module_utils.upgrade import node, rollout, targets
@@ -102,3 +103,10 @@ def test_a_standby_needs_state_that_outlives_either_controller():
     conf = config.render({each["name"]: each for each in sound["nodes"]}, sound["slurm"])["slurm.conf"]
     assert "SlurmctldHost=ctl(192.0.2.1)\nSlurmctldHost=ctl2(192.0.2.2)\n" in conf
     assert sound["conf_server"] == "192.0.2.1:6817,192.0.2.2:6817"
+
+
+def test_a_version_that_is_none_is_named_and_planning_goes_on():
+    gpu = host("gpu01", 11, nvidia_driver_version="latest")
+    (problem,) = values.check_host_values(gpu.settings)
+    assert problem.cause == "nvidia_driver_version cannot hold 'latest'"
+    assert "gpu01" in plan([controller(), gpu])["hosts"]

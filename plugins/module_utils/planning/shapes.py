@@ -128,7 +128,9 @@ def repair_for_planning(settings: Settings) -> list[Finding]:
     """Takes out the bad values that the planner could not get past, so that it can list the other problems."""
     problems = []
     if not re.fullmatch(SHAPES["cuda_version"][0], settings["cuda_version"], re.ASCII):
-        settings["cuda_version"] = "auto"  # So that planning can go on.
+        settings["cuda_version"] = "auto"
+    if not re.fullmatch(SHAPES["nvidia_driver_version"][0], settings["nvidia_driver_version"] or "", re.ASCII):
+        settings["nvidia_driver_version"] = None
     for name in ("rdma_ipoib_networks", "firewall_trusted_networks"):
         for network in list(settings[name]):
             try:
