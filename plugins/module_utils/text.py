@@ -14,10 +14,14 @@ HEADER = "# Written by Railyard. site.yml undoes changes made here.\n"
 _BLOCK = re.compile(rf"^{re.escape(BLOCK_BEGIN)}\r?\n.*?^{re.escape(BLOCK_END)}\r?(\n|\Z)", re.MULTILINE | re.DOTALL)
 
 
-def decode_text(data: bytes) -> str:
+def encoding_of(start: bytes) -> str:
     """Windows programs also save UTF-16, with a byte-order mark."""
+    return "utf-16" if start[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+
+
+def decode_text(data: bytes) -> str:
     try:
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        return data.decode(encoding_of(data))
     except UnicodeDecodeError:
         raise Refusal("is not UTF-8 text") from None
 

@@ -11,11 +11,11 @@ from typing import Any
 
 from railyard.module_utils.acceptance import dcgm, nccl_tests
 from railyard.module_utils.health import gpus, kernel_log
-from railyard.module_utils.health.verdicts import Result, summed_up
+from railyard.module_utils.health.verdicts import EXIT_STATUS, Result, summed_up
+from railyard.module_utils.text import encoding_of
 from railyard.module_utils.topology import inspection
 
 KINDS = ("nvidia-smi", "kernel-log", "dcgm-diag", "nccl-tests", "nccl-topology", "ibnetdiscover")
-EXIT_STATUS = {"pass": 0, "warn": 0, "fail": 1, "unknown": 2}
 MAX_BYTES = 256 * 2**20
 
 
@@ -50,7 +50,7 @@ def _judge_data(kind: str, data: bytes, min_busbw: float | None) -> dict[str, An
         return inspection.inspect_nccl_topology(data)
     if kind == "ibnetdiscover":
         return inspection.inspect_ibnetdiscover(data)
-    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    text = data.decode(encoding_of(data), errors="replace")
     if kind == "dcgm-diag":
         return summed_up(dcgm.judge(text))
     if kind == "nvidia-smi":

@@ -20,12 +20,11 @@ from .history import HISTORY, History
 from .kernel_log import Follower
 from .node import RUN, Node
 from .policy import Policy
-from .verdicts import LEVELS, Result, findings, worst
+from .verdicts import EXIT_STATUS, LEVELS, Result, findings, worst
 
 CONFIG = Path("/etc/railyard/health.json")
 VERDICT, CLEAR = RUN / "verdict.json", RUN / "clear"
 WATCHFUL_SECONDS = 10
-EXIT_STATUS = {"pass": 0, "warn": 0, "fail": 1, "unknown": 2}
 
 
 class Agent:

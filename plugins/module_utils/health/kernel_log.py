@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ..store import write_atomically
+from ..text import encoding_of
 from . import xids
 from .verdicts import Result, summed_up
 
@@ -55,7 +56,7 @@ def inspect(file: IO[bytes]) -> dict[str, Any]:
 def _blocks(file: IO[bytes]) -> Iterator[str]:
     """Whole lines, but for the end of the file and for a line longer than any kernel's."""
     chunk, rest = file.read(CHUNK_BYTES), ""
-    encoding = "utf-16" if chunk[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    encoding = encoding_of(chunk)
     decoder = codecs.getincrementaldecoder(encoding)("replace")
     while chunk:
         text = rest + decoder.decode(chunk).replace("\r", "\n").replace("\u00a0", " ")

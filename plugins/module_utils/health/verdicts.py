@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 # From best to worst. What could not be looked at outranks a warning, so that it never reads as a pass.
 LEVELS = ("pass", "warn", "unknown", "fail")
+EXIT_STATUS = {"pass": 0, "warn": 0, "fail": 1, "unknown": 2}
 REBOOT = "reboot the node"
 REPAIR = "call for repair"
 

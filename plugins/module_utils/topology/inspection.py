@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..errors import Refusal
+from ..text import encoding_of
 from . import ibnetdiscover, nccl_xml, tree
 
 
@@ -21,7 +22,7 @@ def inspect_nccl_topology(data: bytes) -> dict[str, Any]:
 
 
 def inspect_ibnetdiscover(data: bytes) -> dict[str, Any]:
-    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    text = data.decode(encoding_of(data), errors="replace")
     try:
         fabric = ibnetdiscover.parse(text)
     except Refusal as error:
