@@ -10,9 +10,9 @@ from ..errors import Refusal
 from ..hardware import nvidia_smi
 from ..store import write_atomically
 from ..versions import dkms
+from ..versions.packages import driver_pin
 from . import packages
 
-PIN = Path("/etc/apt/preferences.d/00-railyard-driver")
 MODULE_NAME = re.compile(r"nvidia(-current)?(-open)?\.ko(\.(gz|xz|zst))?")
 
 
@@ -20,9 +20,8 @@ def pin_to(package: str) -> str:
     if packages.lists_are_stale():
         packages.update_lists()
     version = packages.newest_offered(f"{package}=*").partition("=")[2].partition("-")[0]
-    write_atomically(
-        PIN, f"Package: *nvidia* *cuda* libnv*\nPin: version {version}-*\nPin-Priority: 1001\n".encode(), 0o644
-    )
+    pin = driver_pin(version)
+    write_atomically(Path(pin["path"]), pin["content"].encode(), 0o644)
     return version
 
 

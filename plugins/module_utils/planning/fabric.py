@@ -84,9 +84,5 @@ def _from_infiniband(scan: dict[str, str], hosts: list[Host], stored: dict[str, 
         or by_description.get(name, set())
         for name, cards in adapters.items()
     }
-    placement = tree.place(leaves, fabric.switch_links)
-    # A smaller model of server lacks no cable when each adapter that it has is on a leaf of its group.
-    for name, oddity in list(placement.oddities.items()):
-        if len(leaves[name]) == len(adapters[name]) and "a link to" not in oddity:
-            del placement.oddities[name]
-    return placement
+    fully_cabled = {name for name, cards in adapters.items() if len(leaves[name]) == len(cards)}
+    return tree.place(leaves, fabric.switch_links, fully_cabled)

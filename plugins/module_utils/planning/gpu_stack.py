@@ -59,6 +59,7 @@ def plan_stack(host: Host, rdma_plan: dict[str, Any]) -> tuple[dict[str, Any], l
         "kernels": rdma.kernels(host),
         # Debian's security archive can have newer libraries than it has modules.
         "pin_to_modules": (situation.os, driver.origin, version) == ("debian", "distribution", None),
+        "pin_file": packages.driver_pin(version),
         "pinning_packages": packages.pinning_packages(driver),
         "driver_packages": packages.driver_packages(situation, driver, rdma.kernels(host)) if managed else [],
         "companions": companions,

@@ -28,10 +28,12 @@ UNIT_NEEDS = {
 
 
 def paths_to_examine(settings: Settings, exports: list[dict[str, Any]]) -> list[str]:
-    entries = [*settings["storage_mounts"], *exports]
-    return [tidy(entry["path"]) for entry in entries] + [tidy(settings["scratch_path"])] * bool(
-        settings["scratch_devices"]
-    )
+    return _paths_with_scratch([*settings["storage_mounts"], *exports], settings)
+
+
+def _paths_with_scratch(mounts: list[dict[str, Any]], settings: Settings) -> list[str]:
+    scratch = [settings["scratch_path"]] if settings["scratch_devices"] else []
+    return [tidy(path) for path in [*(mount["path"] for mount in mounts), *scratch]]
 
 
 def tidy(path: str) -> str:
@@ -67,7 +69,7 @@ def plan_storage(host: Host, address: str, inputs: Inputs, nfs_address: str | No
         own = {mount["path"] for mount in mounts}
         common = {"type": "nfs", "options": [], "shared": True}
         mounts += [common | e | {"source": f"{nfs_address}:{e['path']}"} for e in exports if e["path"] not in own]
-    paths = [mount["path"] for mount in mounts] + [tidy(settings["scratch_path"])] * bool(settings["scratch_devices"])
+    paths = _paths_with_scratch(mounts, settings)
     if twice := next((path for path in paths if paths.count(path) > 1), None):
         raise Refusal(f"Two mounts have the path {twice}. Keep one.")
     managed = [mount for mount in sorted(mounts, key=lambda mount: mount["path"]) if _is_ours(host, mount)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,8 +18,13 @@ class Placement(NamedTuple):
     oddities: dict[str, str]
 
 
-def place(leaves_by_host: Mapping[str, set[str]], switch_links: Mapping[str, set[str]]) -> Placement:
-    """The leaves that hosts share count as one switch. In a rail-optimised fabric, that is one leaf of each rail."""
+def place(
+    leaves_by_host: Mapping[str, set[str]], switch_links: Mapping[str, set[str]], fully_cabled: Collection[str] = ()
+) -> Placement:
+    """The leaves that hosts share count as one switch. In a rail-optimised fabric, that is one leaf of each rail.
+
+    A host in `fully_cabled` has a leaf for each adapter. If it has fewer than its peers, it is a smaller model.
+    """
     cabling = {host: frozenset(leaves) for host, leaves in leaves_by_host.items() if leaves}
     counts = Counter(cabling.values())
     group_of_leaf: dict[str, Switches] = {}
@@ -33,7 +38,7 @@ def place(leaves_by_host: Mapping[str, set[str]], switch_links: Mapping[str, set
         overlaps = Counter(group_of_leaf[leaf] for leaf in sorted(leaves) if leaf in group_of_leaf)
         group = overlaps.most_common(1)[0][0]
         paths[host] = [_name(level, switches) for level, switches in enumerate([group, *above[group]])]
-        if leaves != group:
+        if leaves != group and not (leaves < group and host in fully_cabled):
             parts = [("no link to", group - leaves), ("a link to", leaves - group)]
             oddities[host] = " and ".join(f"{words} switch {', '.join(sorted(ids))}" for words, ids in parts if ids)
     return Placement(paths, oddities)

@@ -26,6 +26,15 @@ def driver_packages(situation: Situation, driver: Driver, kernels: list[str]) ->
     return [("nvidia-open" if is_open else "cuda-drivers") + (f"-{number}" if number < 590 else ""), *headers]
 
 
+def driver_pin(version: str | None) -> dict[str, str]:
+    """The file that keeps all of the driver's packages at one version."""
+    return {
+        "path": "/etc/apt/preferences.d/00-railyard-driver",
+        "state": "file" if version else "absent",
+        "content": f"Package: *nvidia* *cuda* libnv*\nPin: version {version}-*\nPin-Priority: 1001\n",
+    }
+
+
 def pinning_packages(driver: Driver) -> list[str]:
     return [f"nvidia-driver-pinning-{driver.branch}"] if driver.origin == "nvidia" else []
 

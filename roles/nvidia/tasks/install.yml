@@ -9,9 +9,7 @@
     packages: "{{ nvidia_stack.pinning_packages }}"
     files:
       - "{{ nvidia_modprobe_file }}"
-      - path: /etc/apt/preferences.d/00-railyard-driver
-        state: "{{ 'file' if nvidia_stack.driver.version else 'absent' }}"
-        content: "Package: *nvidia* *cuda* libnv*\nPin: version {{ nvidia_stack.driver.version }}-*\nPin-Priority: 1001\n"
+      - "{{ nvidia_stack.pin_file }}"
       - path: /etc/railyard/nvidia-driver.json
         content: "{{ nvidia_stack.driver | combine({'installing': true}) | to_nice_json }}\n"
   notify: changed
