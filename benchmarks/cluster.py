@@ -26,15 +26,16 @@ for round in $(seq 40); do
     done
 done
 """
+# A second slurmctld beside the lab's, with the lab's slurmdbd. The planned nodes have loopback addresses.
 TRIAL = """
-cd /srv/large; mkdir -p state; chown slurm state
-sed -i -e 's|^StateSaveLocation=.*|StateSaveLocation=/srv/large/state|' \\
-    -e 's|^SlurmctldHost=.*|SlurmctldHost=ctl(127.0.0.1)|' \\
-    -e '/^AccountingStorage/d' -e 's|^SlurmctldPidFile=.*|SlurmctldPidFile=/srv/large/state/pid|' slurm.conf
-systemd-run -q -u large -p PrivateNetwork=yes -E SLURM_CONF=/srv/large/slurm.conf slurmctld -D
-sleep 5
-nsenter -n -t "$(systemctl show -P MainPID large)" env SLURM_CONF=/srv/large/slurm.conf sinfo -h -N | wc -l
-systemctl kill -s KILL large
+cd /srv/large; install -d -o slurm state; export SLURM_CONF=$PWD/slurm.conf
+sed -i -E '/^(StateSaveLocation|Slurmctld(Host|PidFile|Port)|AccountingStorageHost)=/d' slurm.conf
+printf '%s\\n' StateSaveLocation=$PWD/state SlurmctldPidFile=$PWD/state/pid 'SlurmctldHost=ctl(127.0.0.1)' \\
+    SlurmctldPort=16817 AccountingStorageHost=127.0.0.1 >>slurm.conf
+slurmctld -D >log 2>&1 &
+for try in $(seq 30); do scontrol ping >/dev/null && break; sleep 1; done
+sinfo -h -N | wc -l
+kill $!; wait
 """
 
 

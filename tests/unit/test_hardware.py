@@ -38,6 +38,12 @@ def test_consoles_virtual_functions_and_offline_cpus_do_not_count(tmp_path):
     assert sysfs.read_cpu(tmp_path, "")["cores"] == 3
 
 
+def test_a_virtio_adapter_has_its_interface_one_level_down(tmp_path):
+    adapter = hardware.write_pci(tmp_path, tmp_path / "devices", "0000:00:03.0", ("020000", "1af4", "1041"), -1)
+    (adapter / "virtio2/net/eth0").mkdir(parents=True)
+    assert sysfs.read_devices(tmp_path).adapters[0]["interface"] == "eth0"
+
+
 def test_minors_are_matched_by_bus_id():
     view = nvidia_smi.parse_query(simulated_xml())
     assert {bus: gpu.minor for bus, gpu in view.gpus.items()} == {"0000:1b:00.0": 0, "0000:13:00.0": 1}

@@ -100,12 +100,13 @@ def active_rdma_name(sysfs: Path, bus_id: str) -> str | None:
 
 def _adapter(path: Path, kind: str) -> Adapter:
     rdma = min(path.glob("infiniband/*"), default=None)
+    interfaces = [*path.glob("net/*"), *path.glob("virtio*/net/*")]
     return Adapter(
         **_pci_device(path),
         kind=kind,
         rdma_name=rdma.name if rdma else None,
         guid=read_text(rdma / "node_guid").replace(":", "") or None if rdma else None,
-        interface=min((entry.name for entry in path.glob("net/*")), default=None),
+        interface=min((entry.name for entry in interfaces), default=None),
         manages_nvlink=False,
     )
 
