@@ -6,14 +6,14 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils.host.packages import APT_ENVIRONMENT
+from ..module_utils.host.packages import APT_ENVIRONMENT, FORBID_STARTS
 from ..plugin_utils.variables import plain
 
 APT_OPTIONS = {
     "state": "present",
     "install_recommends": False,
     # slurmd, for one, would start without a configuration and hold apt up for 90 seconds.
-    "policy_rc_d": 101,
+    "policy_rc_d": FORBID_STARTS,
     "lock_timeout": 600,
 }
 

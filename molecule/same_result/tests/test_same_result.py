@@ -6,6 +6,8 @@ import subprocess
 import pytest
 from lab_cluster import ROOT, Cluster, lab
 
+from plugins.module_utils.host.packages import FORBID_STARTS, START_POLICY
+
 HOSTS = ("ctl", "login", "gpu01", "gpu02")
 # What differs from one lab to the next: keys, random ids, and the order in which packages add system users.
 OWN = "machine-id|cluster-id|munge.key|/ssh/|shadow|/passwd|/group|cluster.json|/nodes/|ld.so.cache|/builds/|pyxis.*so"
@@ -50,6 +52,14 @@ def test_killed_at_ten_points(cluster, undisturbed):
         cluster.site(kill_at=(always_run[index], 1, chance.uniform(0.2, 4)))
     assert "2 of 2 nodes and 16 GPUs take jobs" in cluster.site().summary
     assert_as_undisturbed(cluster, undisturbed)
+
+
+def test_the_start_policy_of_an_install_that_was_cut_off_goes_and_an_administrators_stays(cluster, undisturbed):
+    for host, status in (("gpu01", FORBID_STARTS), ("gpu02", 101)):
+        cluster.write(host, str(START_POLICY), f"#!/bin/sh\nexit {status}\n", "755")
+        assert cluster.host(host).run(str(START_POLICY)).rc == 101
+    cluster.site("--tags", "base")
+    assert [cluster.host(host).file(str(START_POLICY)).exists for host in ("gpu01", "gpu02")] == [False, True]
 
 
 def test_concurrent_slices_through_ansible_runner(cluster, undisturbed):

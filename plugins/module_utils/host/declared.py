@@ -48,6 +48,10 @@ def converge(module: AnsibleModule, params: dict[str, Any], changes: Changes) ->
         raise
     for path in apt_sources.system_sources() if params["components"] else []:
         files.edit_text(module, path, partial(apt_sources.with_components, components=params["components"]), changes)
+    if params["packages"] and packages.start_policy_was_left():
+        changes.note(f"remove {packages.START_POLICY}, which an interrupted install left")
+        if not module.check_mode:
+            packages.START_POLICY.unlink(missing_ok=True)
     missing = packages.missing(params["packages"])
     if plain := [wish for wish in missing if "=" not in wish]:
         changes.note(f"install {', '.join(plain)}")

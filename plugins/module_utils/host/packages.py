@@ -19,6 +19,10 @@ CACHE = "/var/cache/railyard"
 # On Ubuntu, needrestart would otherwise restart services after apt, under running jobs.
 APT_ENVIRONMENT = {"NEEDRESTART_SUSPEND": "1", "DEBIAN_FRONTEND": "noninteractive"}
 APT_GET = ["apt-get", "-yq", "-o", "DPkg::Lock::Timeout=600", "-o", "DPkg::Options::=--force-confold"]
+# Ansible's apt module writes this file for the length of an install, and leaves it there when it is cut off.
+START_POLICY = Path("/usr/sbin/policy-rc.d")
+# A shell exits with 101, "forbidden", for this number too. It tells our file from an administrator's own.
+FORBID_STARTS = 101 + 256
 
 
 class Package(NamedTuple):
@@ -74,13 +78,19 @@ def purge(names: Sequence[str]) -> None:
         programs.output_of([*APT_GET, "purge", "--allow-change-held-packages", *names], APT_SECONDS, APT_ENVIRONMENT)
 
 
+def apt_is_free() -> bool:
+    return programs.run(["pidof", "apt-get", "dpkg"]).status != 0
+
+
+def start_policy_was_left() -> bool:
+    """While it is there, a package's security update does not restart its service."""
+    is_ours = START_POLICY.is_file() and START_POLICY.read_bytes().endswith(b"\nexit %d\n" % FORBID_STARTS)
+    return is_ours and apt_is_free()
+
+
 def finish_interrupted() -> None:
     """The apt of a run that was killed may still be at work, or may have been cut off with the power."""
-
-    def is_free() -> bool:
-        return programs.run(["pidof", "apt-get", "dpkg"]).status != 0
-
-    if programs.wait_for(is_free, 600) and any(Path("/var/lib/dpkg/updates").iterdir()):
+    if programs.wait_for(apt_is_free, 600) and any(Path("/var/lib/dpkg/updates").iterdir()):
         programs.run(["dpkg", "--force-confold", "--configure", "--pending"], APT_SECONDS, APT_ENVIRONMENT)
 
 
