@@ -79,7 +79,7 @@ def test_concurrent_slices_through_ansible_runner(cluster, undisturbed):
             ["bash", "-o", "pipefail", "-c", pipeline], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
         )
 
-    for limits in (["ctl"], ["gpu01,login", "gpu02"]):
+    for limits in (["ctl,login"], ["gpu01", "gpu02"]):
         for process in [start(limit) for limit in limits]:
             output = process.communicate()[0]
             assert process.returncode == 0 and "fatal:" not in output, output[-3000:]
