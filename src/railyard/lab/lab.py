@@ -56,8 +56,10 @@ class Lab:
         """Finds its things by name and label, so it also clears up after an interrupted `up`."""
         layout = self.layout
         image.remove_unfinished_build(layout)
-        if containers := self._containers():
-            system.podman("rm", "--force", "--time", "0", "--volumes", *containers)
+        try:
+            self._remove_containers()
+        except RailyardError:  # Podman fails on a container that ends while it is being killed.
+            self._remove_containers()
         if system.podman_has("volume", layout.home_volume):
             system.podman("volume", "rm", layout.home_volume)
         mirror.remove_unfinished_keys(layout)
@@ -132,6 +134,10 @@ class Lab:
 
     def _containers(self) -> list[str]:
         return system.podman("ps", "--all", "--filter", f"label={self.layout.label}", "--format", "{{.Names}}").split()
+
+    def _remove_containers(self) -> None:
+        if containers := self._containers():
+            system.podman("rm", "--force", "--time", "0", "--volumes", *containers)
 
     def _container(self, host: str) -> str:
         known = self.hosts()
