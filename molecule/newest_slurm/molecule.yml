@@ -1,8 +1,5 @@
 ---
-# The default lab's job tests, on the Slurm of Debian unstable.
-ansible:
-  env:
-    RAILYARD_LAB_IMAGE: debian-unstable
+# The default lab's job tests, on the Slurm of Debian unstable. The hosts stay Debian 13: newer systemd needs cgroup v2.
 verifier:
   additional_files_or_dirs: [../../training_cluster/tests/test_1_jobs.py]
 scenario:

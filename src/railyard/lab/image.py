@@ -10,7 +10,7 @@ from railyard.lab import system
 from railyard.lab.layout import Layout
 
 DEFAULT_IMAGE = "debian-13"
-DEBIAN_SUITES = {"debian-12": "bookworm", "debian-13": "trixie", "debian-unstable": "unstable"}
+DEBIAN_SUITES = {"debian-12": "bookworm", "debian-13": "trixie"}
 SERVER_PACKAGES = (
     *("systemd", "systemd-sysv", "libpam-systemd", "dbus"),
     *("openssh-server", "python3", "sudo", "iproute2", "ca-certificates"),
