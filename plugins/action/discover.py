@@ -4,25 +4,10 @@ from typing import Any
 
 from ..module_utils.errors import Refusal
 from ..module_utils.planning import scripts, spelling, storage, values
-from ..module_utils.summary import IDLE_RESULTS
 from ..plugin_utils.probe import ProbeAction
-from ..plugin_utils.variables import CLUSTER_WIDE, Reader, plain, specs
+from ..plugin_utils.variables import CLUSTER_WIDE, Reader, own_names, plain, specs
 
-# Set by Railyard's own tasks.
-OWN_RESULTS = (
-    *("preflight_discovered", "preflight_plan", "preflight_changed", "preflight_controller", "preflight_host"),
-    *("preflight_only_looks", "railyard_touched_after", "grafana_fetched", "nccl_tests_built"),
-    *(
-        "slurm_configured",
-        "slurm_accounted",
-        "munge_stored",
-        "nvidia_loaded",
-        "topology_fabric",
-        "container_toolkit_fetched",
-    ),
-    *("pyxis_enabled", "pyxis_built", "pyxis_builders", "pyxis_stored", *IDLE_RESULTS),
-)
-UNREAD = ("scripts_", "provision_", "destroy_", "remove_nodes_", "backup_", "restore_", "upgrade_")
+UNREAD = ("scripts_", "provision_", "destroy_", "remove_nodes_", "backup_", "restore_", "upgrade_", "rotate_key_")
 
 
 class ActionModule(ProbeAction):
@@ -39,7 +24,7 @@ class ActionModule(ProbeAction):
             for name, spec in specs().items()
             if not (name in CLUSTER_WIDE or name.startswith(UNREAD) or spec.get("no_log"))
         }
-        foreign = {*settings["preflight_foreign_variables"], *OWN_RESULTS}
+        foreign = {*settings["preflight_foreign_variables"], *own_names()}
         problems, notices = spelling.check_variables(variables.keys() - foreign, specs())
         for kind in (*scripts.ONCE_KINDS, "prolog", "epilog"):
             notices += scripts.deadlock_warnings(kind, reader.scripts(kind))

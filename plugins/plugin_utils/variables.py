@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
@@ -27,6 +28,7 @@ CLUSTER_WIDE = frozenset(
         *("scripts_controller_prolog", "scripts_controller_epilog"),
     )
 )
+FACTS = ("preflight_changed", "railyard_touched_after", "upgrade_survey")
 
 
 @cache
@@ -38,7 +40,7 @@ def specs_by_role() -> dict[str, dict[str, Any]]:
     for role in sorted(path.parents[1] for path in ROLES.glob("*/meta/argument_specs.yml")):
         defaults = load(role / "defaults/main.yml") if (role / "defaults").exists() else {}
         specs[role.name] = {
-            name: {**option, "default": defaults[name]}
+            name: {**option, "default": defaults.get(name)}
             for entry in load(role / "meta/argument_specs.yml")["argument_specs"].values()
             for name, option in entry.get("options", {}).items()
         }
@@ -48,6 +50,15 @@ def specs_by_role() -> dict[str, dict[str, Any]]:
 @cache
 def specs() -> dict[str, Any]:
     return {name: spec for options in specs_by_role().values() for name, spec in options.items()}
+
+
+@cache
+def own_names() -> frozenset[str]:
+    """The results and role variables that Railyard sets itself, which are no misspellings of the operator's."""
+    tasks = "".join(path.read_text() for path in ROLES.glob("*/tasks/*.yml"))
+    role_variables = "".join(path.read_text() for path in ROLES.glob("*/vars/*.yml"))
+    registered = re.findall(r"^ *register: (\w+)", tasks, re.MULTILINE)
+    return frozenset((*FACTS, *registered, *re.findall(r"^(\w+):", role_variables, re.MULTILINE)))
 
 
 def plain(value: Any) -> Any:

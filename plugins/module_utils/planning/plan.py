@@ -24,6 +24,7 @@ from . import (
     software,
     spelling,
     storage,
+    stored_state,
     users,
     values,
 )
@@ -70,7 +71,7 @@ def make_plan(inputs: Inputs) -> dict[str, Any]:
     shared = {name: plan["storage"]["shared_writable"] for name, plan in software_plans.items()}
     problems += cluster_checks.check_standbys(inputs, shared)
     if memory:
-        problems += cluster_checks.check_memory(inputs, memory) + cluster_checks.check_mass_drain(faulty, memory)
+        problems += stored_state.check_memory(inputs, memory) + cluster_checks.check_mass_drain(faulty, memory)
     faults += [
         Finding(host, reason, "Check that it is on, and its SSH, sudo and Python.")
         for host, reason in inputs.silent.items()
