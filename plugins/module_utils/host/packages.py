@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import re
+import shlex
 import time
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -14,6 +17,10 @@ from ..errors import Refusal
 APT_LISTS = Path("/var/lib/apt/lists")
 LISTS_FRESH_SECONDS = 3600
 APT_SECONDS = 3600
+# How long to wait for another apt, such as the nightly one on a host that has just been deployed.
+LOCK_SECONDS = 600
+DPKG_LOCKS = (Path("/var/lib/dpkg/lock-frontend"), Path("/var/lib/dpkg/lock"))
+LOCK_IS_TAKEN = re.compile(r"Could not get lock|lock was locked by|is locked by another process")
 # Downloads, and the operator's package files.
 CACHE = "/var/cache/railyard"
 # On Ubuntu, needrestart would otherwise restart services after apt, under running jobs.
@@ -64,22 +71,48 @@ def install_exactly(
     if lists_are_stale():
         update_lists()
     options = ["--no-install-recommends", "--allow-downgrades", "--allow-change-held-packages"]
-    options += ["--no-remove"] * (not may_remove)
+    if not may_remove:
+        options.append("--no-remove")
     exact = [wish if wish.startswith("/") else newest_offered(wish) for wish in wishes]
-    programs.output_of([*APT_GET, "install", *options, *exact], APT_SECONDS, {**APT_ENVIRONMENT, **(environment or {})})
+    run_when_unlocked([*APT_GET, "install", *options, *exact], {**APT_ENVIRONMENT, **(environment or {})})
 
 
 def update_lists() -> None:
-    programs.output_of([*APT_GET, "update"], APT_SECONDS)
+    run_when_unlocked([*APT_GET, "update"])
+
+
+def hold(names: Sequence[str]) -> None:
+    run_when_unlocked(["apt-mark", "hold", *names])
+
+
+def run_when_unlocked(argv: Sequence[str], environment: Mapping[str, str] | None = None) -> None:
+    """DPkg::Lock::Timeout covers only dpkg's lock in an install. For every other lock, apt gives up at once."""
+    deadline = time.monotonic() + LOCK_SECONDS
+    while (outcome := programs.run(argv, APT_SECONDS, environment)).status:
+        if not LOCK_IS_TAKEN.search(outcome.stderr) or time.monotonic() > deadline:
+            raise Refusal(f"`{shlex.join(argv)}` failed: {outcome.complaint}")
+        time.sleep(2)
 
 
 def purge(names: Sequence[str]) -> None:
     if names:
-        programs.output_of([*APT_GET, "purge", "--allow-change-held-packages", *names], APT_SECONDS, APT_ENVIRONMENT)
+        run_when_unlocked([*APT_GET, "purge", "--allow-change-held-packages", *names], APT_ENVIRONMENT)
 
 
 def apt_is_free() -> bool:
-    return programs.run(["pidof", "apt-get", "dpkg"]).status != 0
+    """unattended-upgrades shows only by its lock, since a process of that name also waits for the shutdown."""
+    return programs.run(["pidof", "apt-get", "dpkg"]).status != 0 and not any(map(is_locked, DPKG_LOCKS))
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            os.lockf(file.fileno(), os.F_TEST, 0)
+    except FileNotFoundError:
+        return False
+    except (BlockingIOError, PermissionError):
+        return True
+    return False
 
 
 def start_policy_was_left() -> bool:
@@ -90,7 +123,7 @@ def start_policy_was_left() -> bool:
 
 def finish_interrupted() -> None:
     """The apt of a run that was killed may still be at work, or may have been cut off with the power."""
-    if programs.wait_for(apt_is_free, 600) and any(Path("/var/lib/dpkg/updates").iterdir()):
+    if programs.wait_for(apt_is_free, LOCK_SECONDS) and any(Path("/var/lib/dpkg/updates").iterdir()):
         programs.run(["dpkg", "--force-confold", "--configure", "--pending"], APT_SECONDS, APT_ENVIRONMENT)
 
 
