@@ -1,9 +1,13 @@
 from __future__ import annotations
 
+from dataclasses import fields
 from typing import Any
 
 from ..module_utils.errors import Refusal
-from ..module_utils.planning import scripts, spelling, storage, values
+from ..module_utils.host.apt_sources import without_credentials
+from ..module_utils.planning import installs, scripts, spelling, storage, values
+from ..module_utils.planning.inputs import Host, Inputs
+from ..module_utils.records import AptQuestion
 from ..plugin_utils.probe import ProbeAction
 from ..plugin_utils.variables import CLUSTER_WIDE, Reader, own_names, plain, specs
 
@@ -36,7 +40,7 @@ class ActionModule(ProbeAction):
         exports = reader.value("nfs_exports") if variables["groups"].get("nfs_server") else []
         problems += reader.problems + values.check_host_values(settings)
         result = {
-            "settings": settings,
+            "settings": _without_passwords(settings),
             "topology_file": topology_file,
             "package_files": files,
             "again": "preflight_discovered" in variables,
@@ -50,9 +54,29 @@ class ActionModule(ProbeAction):
             "mount_points": storage.paths_to_examine(settings, exports),
             "scratch_devices": settings["scratch_devices"],
             "cores": storage.has_weka(settings),
+            "packages": [] if problems else settings["base_packages"],
             "tags": plain(variables["ansible_run_tags"]),
         }
         try:
-            return result | self.probe(arguments, variables)
+            result |= self.probe(arguments, variables)
+            if not problems and (question := _apt_question(result, reader, variables)):
+                result["stack"]["apt_answer"] = self.probe({"apt_question": question}, variables)["apt_answer"]
         except Refusal as error:
-            return result | {"silent": str(error)}
+            result["silent"] = str(error)
+        return result
+
+
+def _apt_question(found: dict[str, Any], reader: Reader, variables: dict[str, Any]) -> AptQuestion | None:
+    own = found | {"inventory_name": plain(variables["inventory_hostname"]), "groups": plain(variables["group_names"])}
+    host = Host(**{field.name: own[field.name] for field in fields(Host)})
+    settings = {name: reader.value(name) for name in ("slurm_topology", "nfs_exports")}
+    groups = {
+        name: plain(variables["groups"].get(name, [])) for name in ("slurm_controller", "slurm_login", "nfs_server")
+    }
+    return installs.question(host, Inputs(groups, settings, [host], silent={}, memory=None))
+
+
+def _without_passwords(settings: dict[str, Any]) -> dict[str, Any]:
+    """An address with a password is refused, but verbose output would still print it."""
+    addresses = (name for name in settings if name.endswith("_url") or name == "base_proxy")
+    return settings | {name: without_credentials(settings[name]) for name in addresses if settings[name]}

@@ -16,6 +16,11 @@ SPOT_NODES = "spot_nodes"
 # What other hosts keep for each node.
 EXPORT_FILE = "/etc/exports.d/railyard-{}.exports"
 TARGET_FILE = "/etc/prometheus/railyard-targets/{}.json"
+# A file for each package with a service that Railyard installed.
+INSTALLED_MARKS = "/etc/railyard/installed"
+IPOIB_AT_BOOT = "/etc/systemd/system/multi-user.target.wants/railyard-ipoib.service"
+# It takes the place of rdma-core's rule of the same name.
+RDMA_NAMING_RULE = "/etc/udev/rules.d/60-rdma-persistent-naming.rules"
 
 
 class PciDevice(TypedDict):
@@ -76,6 +81,7 @@ class Status(TypedDict):
     boot_id: str
     clock: float
     free_mib: dict[str, int]
+    var_is_separate: bool
     # Each address with its interface.
     addresses: dict[str, str]
     default_address: str | None
@@ -103,7 +109,56 @@ class DriverChoice(TypedDict):
     upgrading: bool
 
 
-class StackStatus(TypedDict):
+class PcieStatus(TypedDict):
+    # Ports of the GPUs' switches.
+    acs_bridges: list[str]
+    unread_bridges: list[str]
+    # off, passthrough or translating
+    iommu: str
+
+
+class AptQuestion(TypedDict):
+    packages: list[str]
+    # Asked about only where the system's archive already has `components` on.
+    from_components: list[str]
+    components: list[str]
+    # The text of apt's files that the run will write before it installs anything.
+    proxy: str
+    pin: str
+
+
+class AptAnswer(TypedDict):
+    asked: list[str]
+    # Why they cannot be installed, and the files whose pins forbid one of them.
+    problem: str | None
+    pin_files: list[str]
+    # Why apt could not tell.
+    unknown: str | None
+    download_mib: int
+    install_mib: int
+
+
+class StackFindings(TypedDict, total=False):
+    """A key that is missing means that nothing of the kind was found."""
+
+    pcie: PcieStatus
+    # The running kernel has a module tree, and it lacks the RDMA drivers.
+    lacks_rdma_modules: bool
+    # Each adapter's first port, by bus id.
+    port_guids: dict[str, str]
+    # Whose RDMA_NAMING_RULE is: railyard, foreign or nobody.
+    naming_rule: str
+    # Settings that somebody else put into files which Railyard writes too.
+    foreign_nccl: dict[str, str]
+    foreign_enroot: dict[str, str]
+    own_apt_urls: list[str]
+    own_packages: list[str]
+    # Those files that exist, of the ones that show a feature to be on.
+    hooks: list[str]
+    apt_answer: AptAnswer
+
+
+class StackStatus(StackFindings):
     """The GPU and RDMA software that a host has now."""
 
     driver_choice: DriverChoice | None

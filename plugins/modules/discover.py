@@ -5,6 +5,7 @@ module: discover
 short_description: Describe a host
 description:
   - Reads the system, processors, GPUs and adapters from sysfs, and asks C(nvidia-smi) for minor numbers.
+  - When the host lacks packages of its plan, asks apt whether it could install them.
   - Also checks the host's Railyard variables. It changes nothing, and a host that gives no answer does not fail it.
 author: The Railyard maintainers
 extends_documentation_fragment: railyard.gpu.check_mode
@@ -21,6 +22,10 @@ options:
     type: list
     elements: str
     default: []
+  packages: {description: Also look for these. The task fills them in., type: list, elements: str, default: []}
+  apt_question:
+    description: Only ask apt whether it could install these packages. The task does that when the host lacks some.
+    type: dict
   reuse:
     description: Return the host's C(preflight_discovered) as it is, without a trip to the host.
     type: bool
@@ -47,7 +52,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.host import declared, stack_survey, survey
+from ..module_utils.host import apt_trial, declared, stack_survey, survey
 from ..module_utils.module import Changes, run_module
 from ..module_utils.storage.survey import read_storage
 
@@ -57,14 +62,18 @@ ARGUMENTS = {
     "scratch_devices": {"type": "list", "elements": "str", "default": []},
     "cores": {"type": "bool", "default": False},
     "tags": {"type": "list", "elements": "str", "default": []},
+    "packages": {"type": "list", "elements": "str", "default": []},
+    "apt_question": {"type": "dict"},
     "reuse": {"type": "bool", "default": False},
 }
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
+    if module.params["apt_question"]:
+        return {"apt_answer": apt_trial.ask(module.params["apt_question"]), "status": survey.read_status()}
     sysfs = Path(module.params["sysfs"])
     machine, view, driver_error = survey.read_machine(sysfs)
-    stack = stack_survey.read_stack(sysfs, machine, view)
+    stack = stack_survey.read_stack(sysfs, machine, view, module.params["packages"])
     storage = read_storage(sysfs, *(module.params[name] for name in ("mount_points", "scratch_devices", "cores")))
     return {
         "machine": machine,

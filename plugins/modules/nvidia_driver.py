@@ -12,6 +12,10 @@ options:
   kernels: {description: The kernels that must have its module., type: list, elements: str, required: true}
   install_error: {description: The error of apt. The task then fails with the best cause that it finds., type: str}
   pin_to: {description: Only pin the driver's packages to the newest version of this one., type: str}
+  brings_kernel:
+    description: The packages are Ubuntu's signed modules for its newest kernel, which takes the place of O(kernels).
+    type: bool
+    default: false
   replacing: {description: Only check the build. Another driver may be loaded., type: bool, default: false}
   rebooted: {description: Fail if the driver does not answer., type: bool, default: false}
 """
@@ -31,7 +35,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.errors import Refusal
-from ..module_utils.host import nvidia_driver
+from ..module_utils.host import nvidia_driver, packages
 from ..module_utils.module import Changes, run_module
 
 ARGUMENTS = {
@@ -39,6 +43,7 @@ ARGUMENTS = {
     "kernels": {"type": "list", "elements": "str", "required": True},
     "install_error": {"type": "str"},
     "pin_to": {"type": "str"},
+    "brings_kernel": {"type": "bool", "default": False},
     "replacing": {"type": "bool", "default": False},
     "rebooted": {"type": "bool", "default": False},
 }
@@ -53,10 +58,15 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         changes.note("load nvidia")
     if module.check_mode:
         return {"version": None}
-    for kernel in params["kernels"]:
+    for kernel in [] if params["brings_kernel"] else params["kernels"]:
         nvidia_driver.check_built(kernel, params["install_error"])
     if params["install_error"]:
         raise Refusal(params["install_error"])
+    if params["brings_kernel"]:
+        kernel = nvidia_driver.kernel_for_signed_modules()
+        if extra := nvidia_driver.missing_extra_modules(kernel):
+            changes.note(f"install {', '.join(extra)}")
+            packages.install_exactly(extra)
     if params["replacing"]:
         return {"version": None}
     version, reason = nvidia_driver.load(params["branch"])

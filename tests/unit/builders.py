@@ -45,6 +45,7 @@ def status(name, address, **changes):
         "boot_id": f"boot-{address}",
         "clock": 0.0,
         "free_mib": {"/": 90000, "/var": 90000},
+        "var_is_separate": False,
         "addresses": {address: "eno1"},
         "default_address": address,
         "user_ids": {"root": [0, 0]},

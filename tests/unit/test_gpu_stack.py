@@ -157,7 +157,7 @@ def test_a_working_driver_is_never_replaced():
         result = planned(host("gpu01", 11, stack=state, nvidia_driver_branch=595, machine=UBUNTU))
         assert result["hosts"]["gpu01"]["gpu"]["driver"]["branch"] == 580
         assert not result["hosts"]["gpu01"]["gpu"]["installing"]
-        assert "the change to 595, open, from nvidia is pending" in " ".join(result["notices"])
+        assert "the change to 595, open, from distribution is pending" in " ".join(result["notices"])
 
 
 def test_an_adopted_driver_brings_no_new_repository():

@@ -1,5 +1,9 @@
 ---
 railyard_cluster_name: training
 
-# These machines hide their PCIe switches. Azure's HPC images have the file.
+# Azure's HPC images forbid Ubuntu's Slurm packages with a pin.
+base_unpinned_packages: ["slurm*"]
+
+# These machines hide their PCIe switches. Azure's HPC images name a topology file in /etc/nccl.conf, and it stays.
+# On any other image, give that file:
 # nccl_topology_file: ndv5-topo.xml

@@ -9,11 +9,23 @@ from typing import Any
 from ..errors import Refusal
 from ..text import HEADER
 
+ENROOT_CONF = "/etc/enroot/enroot.conf"
+KEPT = "# The lines below are not Railyard's, and are kept.\n"
+OVERRIDDEN = "# Overridden by Railyard: "
 SHARED_CREDENTIALS = "/etc/enroot/shared"
 OWN_OR_SHARED = f'$(d=${{XDG_CONFIG_HOME:-~/.config}}/enroot; [ -d "$d" ] && echo "$d" || echo {SHARED_CREDENTIALS})'
 
 
-def enroot_conf(local: str, shares_credentials: bool, overrides: Mapping[str, Any]) -> str:
+def foreign_settings(text: str) -> dict[str, str]:
+    """All of somebody else's enroot.conf, or the kept part of Railyard's."""
+    before, _, rest = text.partition(HEADER)
+    foreign = (before + rest.partition(KEPT)[2]).replace(OVERRIDDEN, "")
+    return dict(re.findall(r"^[ \t]*([A-Za-z_]+)[ \t=]+(\S.*?)\s*$", foreign, re.MULTILINE))
+
+
+def enroot_conf(
+    local: str, shares_credentials: bool, overrides: Mapping[str, Any], foreign: Mapping[str, str] | None = None
+) -> str:
     """Enroot's shell evaluates each value, and takes 0 and off for true."""
     settings: dict[str, Any] = {
         "ENROOT_RUNTIME_PATH": "/run/enroot/user-$(id -u)",
@@ -31,7 +43,19 @@ def enroot_conf(local: str, shares_credentials: bool, overrides: Mapping[str, An
         is_switch = not re.search(r"TIMEOUT|RETRIES|MAX_", name)
         is_off = is_switch and str(value).lower() in ("0", "off", "false")
         lines += [f"{name} {'n' if is_off else 'y' if value is True else value}\n"] * (value is not None)
+    if foreign:
+        taken = {name for name, value in settings.items() if value} | overrides.keys()
+        lines += [KEPT, *(f"{OVERRIDDEN if name in taken else ''}{name} {value}\n" for name, value in foreign.items())]
     return HEADER + "".join(lines)
+
+
+def nccl_mounts(foreign_topology_file: str | None) -> str:
+    """NCCL reads its settings, and the topology file that they name, inside the container."""
+    mounts = {"/etc/nccl.conf": "file", "/etc/nccl": "dir"}
+    if re.fullmatch(r"(?!/etc/nccl/)/[\w./+-]+", foreign_topology_file or ""):
+        mounts[str(foreign_topology_file)] = "file"
+    lines = (f"{path} {path} none x-create={kind},bind,ro,nofail,silent 0 -1\n" for path, kind in mounts.items())
+    return "# Written by Railyard. NCCL reads its settings inside the container.\n" + "".join(lines)
 
 
 def netrc(credentials: list[dict[str, Any]]) -> str:

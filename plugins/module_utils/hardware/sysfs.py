@@ -11,6 +11,8 @@ from .catalog import GPU_MODELS, NVIDIA, NVLINK5_TYPES
 
 AMD = "1002"
 BUS_ID = re.compile(r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
+# Their memory is coherent with the CPU's, and the kernel counts it as NUMA nodes of its own.
+COHERENT_TYPES = ("gh200", "gb200", "gb300")
 ADAPTER_CLASSES = {"0200": "ethernet", "0207": "infiniband", "0c06": "infiniband"}
 
 
@@ -30,12 +32,27 @@ def read_text(path: Path) -> str:
 
 def read_cpu(sysfs: Path, model: str) -> Cpu:
     threads = [
-        (read_text(topology / "physical_package_id"), read_text(topology / "thread_siblings_list"))
+        (read_text(topology / "physical_package_id"), _core_of(topology))
         for topology in sysfs.glob("devices/system/cpu/cpu[0-9]*/topology")
-        if read_text(topology.parent / "online") != "0"
+        if read_text(topology.parent / "online") != "0" and _core_of(topology)
     ]
     sockets = {socket for socket, _ in threads}
     return Cpu(model=model, sockets=len(sockets), cores=len(set(threads)), threads=len(threads))
+
+
+def _core_of(topology: Path) -> str:
+    """Kernels differ in which of these they have. An offline CPU has none."""
+    names = ("thread_siblings_list", "core_cpus_list", "thread_siblings", "core_id")
+    return next(filter(None, (read_text(topology / name) for name in names)), "")
+
+
+def read_cpu_memory_mib(sysfs: Path, gpus: list[Gpu]) -> int | None:
+    """Without the GPUs' memory. None where the kernel's total does not include that."""
+    if not _has_type(gpus, COHERENT_TYPES):
+        return None
+    with_cpus = (node for node, cpulist in read_numa_cpus(sysfs).items() if cpulist)
+    reports = (read_text(sysfs / f"devices/system/node/node{node}/meminfo") for node in with_cpus)
+    return sum(int(kib) for report in reports for kib in re.findall(r"MemTotal:\s+(\d+) kB", report)) // 1024 or None
 
 
 def read_numa_cpus(sysfs: Path) -> dict[str, str]:
@@ -87,10 +104,29 @@ def read_devices(sysfs: Path) -> Devices:
         elif pci_class in ADAPTER_CLASSES and not (path / "physfn").exists():
             adapters.append(_adapter(path, ADAPTER_CLASSES[pci_class]))
     # Reading an adapter's VPD is slow, so only the boards that can have such adapters pay for it.
-    if any(GPU_MODELS[gpu["device_id"]].type in NVLINK5_TYPES for gpu in gpus if gpu["device_id"] in GPU_MODELS):
+    if _has_type(gpus, NVLINK5_TYPES):
+        # Some boards mark only some of the bridge's functions.
+        marked = (
+            each for each in adapters if "SW_MNG" in read_text(sysfs / "bus/pci/devices" / each["bus_id"] / "vpd")
+        )
+        slots = set(map(_slot, marked))
         for adapter in adapters:
-            adapter["manages_nvlink"] = "SW_MNG" in read_text(sysfs / "bus/pci/devices" / adapter["bus_id"] / "vpd")
+            adapter["manages_nvlink"] = _slot(adapter) in slots
     return Devices(gpus, adapters, nvswitches)
+
+
+def _slot(device: PciDevice) -> str:
+    return device["bus_id"].rpartition(".")[0]
+
+
+def _has_type(gpus: list[Gpu], types: tuple[str, ...]) -> bool:
+    return any(GPU_MODELS[gpu["device_id"]].type in types for gpu in gpus if gpu["device_id"] in GPU_MODELS)
+
+
+def port_guid(sysfs: Path, bus_id: str) -> str | None:
+    """Of its first port: the second half of that port's first GID."""
+    gid = min((sysfs / "bus/pci/devices" / bus_id).glob("infiniband/*/ports/*/gids/0"), default=None)
+    return read_text(gid).replace(":", "")[16:] or None if gid else None
 
 
 def active_rdma_name(sysfs: Path, bus_id: str) -> str | None:

@@ -1,8 +1,9 @@
-"""Turning on components of the system's own archive, such as Debian's contrib."""
+"""apt's sources and pins, and turning on components of the system's own archive, such as Debian's contrib."""
 
 from __future__ import annotations
 
 import re
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 APT = Path("/etc/apt")
@@ -23,10 +24,52 @@ def system_sources() -> list[Path]:
     return [APT / name for name in SYSTEM_SOURCES if (APT / name).exists()]
 
 
+def has_components(components: list[str]) -> bool:
+    texts = (path.read_text(errors="replace") for path in system_sources())
+    return all(with_components(text, components) == text for text in texts)
+
+
 def foreign_urls() -> list[str]:
     """The repositories that someone other than Railyard has set up, without any credentials."""
     paths = [*APT.glob("sources.list"), *APT.glob("sources.list.d/*.list"), *APT.glob("sources.list.d/*.sources")]
-    texts = (path.read_text(errors="replace") for path in paths if not path.name.startswith("railyard-"))
-    lines = (line.partition("#")[0] for text in texts for line in text.splitlines())
-    urls = (url for line in lines for url in re.findall(r"\b(?:https?|file):/\S+", line))
-    return sorted({re.sub(r"//[^/]*@", "//", url).rstrip("/") for url in urls})
+    return _urls([path for path in paths if not path.name.startswith("railyard-")])
+
+
+def own_urls() -> list[str]:
+    return _urls(list(APT.glob("sources.list.d/railyard-*.sources")))
+
+
+def _urls(paths: list[Path]) -> list[str]:
+    stanzas = (stanza for path in paths for stanza in _stanzas(path) if _field(stanza, "Enabled").lower() != "no")
+    urls = (url for stanza in stanzas for url in re.findall(r"\b(?:https?|file):/\S+", stanza))
+    return sorted({without_credentials(url).rstrip("/") for url in urls})
+
+
+def forbidding_pins(names: list[str]) -> list[str]:
+    """The files that give one of these packages a priority below zero."""
+    return [
+        str(path)
+        for path in sorted([*APT.glob("preferences"), *APT.glob("preferences.d/*")])
+        if path.is_file()
+        and any(
+            fnmatchcase(name, pattern)
+            for stanza in _stanzas(path)
+            if _field(stanza, "Pin-Priority").startswith("-")
+            for pattern in _field(stanza, "Package").split()
+            for name in names
+        )
+    ]
+
+
+def without_credentials(text: str) -> str:
+    return re.sub(r"//[^/\s]*@", "//", text)
+
+
+def _stanzas(path: Path) -> list[str]:
+    lines = path.read_text(errors="replace").splitlines()
+    return re.split(r"\n\s*\n", "\n".join(line.partition("#")[0] for line in lines if not line.startswith("#")))
+
+
+def _field(stanza: str, name: str) -> str:
+    found = re.search(rf"^{name}:(.*)", stanza, re.MULTILINE | re.IGNORECASE)
+    return found[1].strip() if found else ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import platform
 import re
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from ..store import write_atomically
 from ..versions import dkms
 from ..versions.packages import driver_pin
 from . import packages
+from .stack_survey import MODULES, newest_kernel
 
 MODULE_NAME = re.compile(r"nvidia(-current)?(-open)?\.ko(\.(gz|xz|zst))?")
 
@@ -25,8 +27,30 @@ def pin_to(package: str) -> str:
     return version
 
 
+def has_module(kernel: str) -> bool:
+    return any(MODULE_NAME.fullmatch(path.name) for path in (MODULES / kernel).rglob("nvidia*.ko*"))
+
+
+def kernel_for_signed_modules() -> str:
+    """The one that the next boot starts. Ubuntu's package of signed modules may have just brought it."""
+    kernel = newest_kernel() or platform.release()
+    if not has_module(kernel):
+        raise Refusal(
+            f"Ubuntu's signed modules are not for {kernel}, the newest kernel here. "
+            "Remove that kernel, or name the one to use in nvidia_kernel."
+        )
+    return kernel
+
+
+def missing_extra_modules(kernel: str) -> list[str]:
+    """The signed modules bring a bare kernel. Without these, it would start with no RDMA drivers."""
+    if not packages.installed([f"linux-modules-extra-{platform.release()}"]):
+        return []
+    return packages.missing([f"linux-modules-extra-{kernel}=*"])
+
+
 def check_built(kernel: str, install_error: str | None) -> None:
-    if any(MODULE_NAME.fullmatch(path.name) for path in Path("/lib/modules", kernel).rglob("nvidia*.ko*")):
+    if has_module(kernel):
         return
     logs = Path("/var/lib/dkms").glob("nvidia*/*/build/make.log")
     newest = max(logs, key=lambda path: path.stat().st_mtime, default=None)

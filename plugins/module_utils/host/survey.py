@@ -45,7 +45,7 @@ def read_machine(sysfs_root: Path) -> tuple[Machine, DriverView, str | None]:
         virtual=_is_virtual(),
         secure_boot=_has_secure_boot(sysfs_root),
         cpu=sysfs.read_cpu(sysfs_root, model[1] if model else platform.machine()),
-        memory_mib=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20,
+        memory_mib=sysfs.read_cpu_memory_mib(sysfs_root, devices.gpus) or _all_memory_mib(),
         numa_cpus=sysfs.read_numa_cpus(sysfs_root),
         numa_sockets=sysfs.read_numa_sockets(sysfs_root),
         gpus=devices.gpus,
@@ -70,6 +70,7 @@ def read_status() -> Status:
         hostname=platform.node(),
         boot_id=read_text(Path("/proc/sys/kernel/random/boot_id")),
         free_mib={path: shutil.disk_usage(path).free // 2**20 for path in ("/", "/var")},
+        var_is_separate=os.stat("/").st_dev != os.stat("/var").st_dev,
         addresses={address: name for name, link in addresses.items() for address in link},
         default_address=next(iter(on_default_route), None),
         user_ids={row[0]: [int(row[2]), int(row[3])] for row in _table("/etc/passwd")},
@@ -83,6 +84,10 @@ def read_status() -> Status:
         cluster_id=read_text(CLUSTER_ID_FILE) or None,
         clock=time.time(),
     )
+
+
+def _all_memory_mib() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
 
 
 def _add_driver_view(gpus: list[Gpu], view: DriverView) -> None:

@@ -10,12 +10,13 @@ from ..hardware import catalog
 from ..records import RECORD_FORMAT
 from ..versions import choice, packages, tables
 from ..versions.choice import Cuda, Driver, Situation
-from . import rdma, repositories
+from . import ownership, pcie, rdma, repositories
 from .inputs import Host
 
 KERNEL_HOLDS = ["linux-image-*", "linux-headers-*", "linux-modules-*"]
 NO_NOUVEAU = ["blacklist nouveau", "options nouveau modeset=0"]
 IMEX_PEERS = "/etc/nvidia-imex/nodes_config.cfg"
+DCGM_SERVICE_PACKAGE = "datacenter-gpu-manager-4-core"
 Advice = list[tuple[str, str]]
 
 
@@ -57,6 +58,7 @@ def plan_stack(host: Host, rdma_plan: dict[str, Any]) -> tuple[dict[str, Any], l
         "needs_reboot": settings["nvidia_user_counters"] and host.stack["counters_restricted"],
         "loaded_version": machine["driver_version"],
         "kernels": rdma.kernels(host),
+        "brings_kernel": bool(managed and situation.needs_signed and situation.kernel_flavour),
         # Debian's security archive can have newer libraries than it has modules.
         "pin_to_modules": (situation.os, driver.origin, version) == ("debian", "distribution", None),
         "pin_file": packages.driver_pin(version),
@@ -65,9 +67,14 @@ def plan_stack(host: Host, rdma_plan: dict[str, Any]) -> tuple[dict[str, Any], l
         "companions": companions,
         "fabric_packages": fabric_packages,
         "dcgm_packages": dcgm,
+        "has_dcgm": bool(dcgm) or _has_usable_dcgm(host),
+        "marks": ownership.marks(host, [DCGM_SERVICE_PACKAGE] if dcgm else []),
         "packages": fabric_packages + dcgm + ["pciutils"] * settings["nvidia_disable_acs"],
         "runs_imex": runs_imex,
-        "services": [{"name": name, "watch": [IMEX_PEERS] * (name == "nvidia-imex")} for name in services],
+        "services": [
+            *({"name": name, "watch": [IMEX_PEERS] if name == "nvidia-imex" else []} for name in services),
+            *ownership.to_stop(host, [] if settings["nvidia_dcgm"] else [DCGM_SERVICE_PACKAGE]),
+        ],
         "holds": ["nvlsm", *KERNEL_HOLDS * settings["nvidia_hold_kernel"]],
         "modules": ["ib_umad"] * runs_nvlsm + ["nvidia_peermem"] * (gpudirect == "peermem"),
         "modprobe_lines": NO_NOUVEAU * managed + _module_options(host, situation, managed),
@@ -78,13 +85,13 @@ def plan_stack(host: Host, rdma_plan: dict[str, Any]) -> tuple[dict[str, Any], l
         "uses_nvidia_repository": "nvidia" in (driver.origin, cuda.origin),
         "components": repositories.components(situation, driver, cuda, bool(nccl)),
     }
-    stack["table"] = _table(stack, cuda, rdma_plan, gpudirect)
+    stack["table"] = [*_table(stack, cuda, rdma_plan, gpudirect), ["PCIe", pcie.described(host), ""]]
     advice += _advice(host, situation, driver)
     if gpudirect == "none" and rdma_plan["stack"] != "none" and settings["rdma_gpudirect"] == "auto":
         advice.append(("It will have no GPUDirect RDMA", "Use the open modules, or rdma_stack: doca."))
     if settings["nccl_version"] and settings["nccl_install"] and not nccl:
         raise Refusal("There is no NCCL package for it in the system's archive. Set cuda_origin: nvidia.")
-    return stack, [Finding(host.inventory_name, cause, fix) for cause, fix in advice]
+    return stack, [Finding(host.inventory_name, cause, fix) for cause, fix in advice] + pcie.warnings(host)
 
 
 def check_fabric_manager(host: Host) -> list[Finding]:
@@ -101,6 +108,7 @@ def check_fabric_manager(host: Host) -> list[Finding]:
 
 def _situation(host: Host) -> Situation:
     machine = host.machine
+    flavour = packages.kernel_flavour(machine["kernel"], host.stack["packages"])
     return Situation(
         os=machine["os"],
         system=tables.system_of(machine),
@@ -108,7 +116,14 @@ def _situation(host: Host) -> Situation:
         has_nvswitch=machine["nvswitches"] > 0,
         has_nvlink5=any(adapter["manages_nvlink"] for adapter in machine["adapters"]),
         needs_signed=machine["secure_boot"] and not host.settings["nvidia_mok_enrolled"],
+        kernel_flavour=None if host.settings["nvidia_kernel"] else flavour,
     )
+
+
+def _has_usable_dcgm(host: Host) -> bool:
+    """An image's own DCGM 4, with the repository that its exporter comes from."""
+    is_installed = any(name.startswith("datacenter-gpu-manager-4") for name in host.stack["packages"])
+    return bool(host.settings["nvidia_dcgm"]) and is_installed and repositories.has_cuda_repository(host)
 
 
 def _is_upgrading(host: Host) -> bool:

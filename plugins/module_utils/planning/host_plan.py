@@ -8,7 +8,7 @@ from ..errors import Finding
 from ..records import RECORD_FORMAT, Node
 from ..slurm import nodes as node_lines
 from ..slurm import syntax, versions
-from . import gpu_stack, identity
+from . import apt_settings, gpu_stack, identity
 from .inputs import Host, Inputs
 
 
@@ -51,41 +51,54 @@ def plan_host(host: Host, node: Node, inputs: Inputs) -> dict[str, Any]:
     settings, status = host.settings, host.status
     is_controller = "slurm_controller" in host.groups
     is_login = inputs.is_login(host)
-    # slurmd and slurmctld already give a host its configuration; sackd would fight them for it.
-    runs = {
-        "controller": host.inventory_name == inputs.controller,
-        "standby": host.inventory_name in inputs.standbys,
-        "compute": bool(node["definition"]),
-        "login": is_login and not (is_controller or host.runs_jobs),
-    }
-    duties = [duty for duty, wanted in runs.items() if wanted]
-    schedmd = (
-        status["slurm_is_schedmd"]
-        if status["slurm_version"]
-        else (settings["slurm_repository"] or {}).get("names") == "schedmd"
-    )
-    time_daemon = "chrony" if settings["base_time_servers"] else status["time_daemon"] or "chrony"
+    own_duties = duties(host, inputs, bool(node["definition"]))
     # Whoever may use sudo passes anyway. Another way of becoming root needs its user named.
     operator = [host.remote_user] if host.remote_user and not status["sudo_user"] else []
     name = node["name"]
     return {
         "name": name,
         "hostname": status["hostname"] if status["hostname"].partition(".")[0] == name else name,
-        "duties": duties,
+        "duties": own_duties,
+        "apt_files": apt_settings.files(host),
         "has_users": is_login or host.runs_jobs,
         "script_kinds": [
             *["login"] * is_login,
             *["compute", "prolog", "epilog"] * host.runs_jobs,
             *["controller_prolog", "controller_epilog"] * is_controller,
         ],
-        "slurm_packages": versions.packages(duties, schedmd, host.machine["os"]),
+        "slurm_packages": slurm_packages(host, own_duties),
         "gpu_devices": [f"/dev/nvidia{gpu.minor}" for gpu in _gpus(host)],
         "restrict_ssh": settings["slurm_restrict_ssh"] and not (is_login or is_controller),
         "ssh_admins": sorted({"root", *operator, *settings["slurm_ssh_admins"]}),
         "database_cache_mib": min(4096, 2 ** (host.machine["memory_mib"] // 8).bit_length() // 2),
         "proxy_environment": _proxy_environment(settings["base_proxy"], settings["base_proxy_exceptions"]),
-        "time_daemon": time_daemon if settings["base_time_enabled"] else None,
+        "time_daemon": time_daemon(host),
     }
+
+
+def duties(host: Host, inputs: Inputs, is_compute: bool) -> list[str]:
+    runs = {
+        "controller": host.inventory_name == inputs.controller,
+        "standby": host.inventory_name in inputs.standbys,
+        "compute": is_compute,
+        # slurmd and slurmctld already give a host its configuration; sackd would fight them for it.
+        "login": inputs.is_login(host) and not ("slurm_controller" in host.groups or host.runs_jobs),
+    }
+    return [duty for duty, wanted in runs.items() if wanted]
+
+
+def slurm_packages(host: Host, own_duties: list[str]) -> list[str]:
+    if host.status["slurm_version"]:
+        schedmd = host.status["slurm_is_schedmd"]
+    else:
+        schedmd = (host.settings["slurm_repository"] or {}).get("names") == "schedmd"
+    return versions.packages(own_duties, schedmd, host.machine["os"])
+
+
+def time_daemon(host: Host) -> str | None:
+    if not host.settings["base_time_enabled"]:
+        return None
+    return "chrony" if host.settings["base_time_servers"] else host.status["time_daemon"] or "chrony"
 
 
 def _gpus(host: Host) -> list[node_lines.NodeGpu]:

@@ -18,6 +18,7 @@ TUNING = {
     "mdc.*.max_mod_rpcs_in_flight": 50,
     "llite.*.statahead_max": 512,
 }
+LIMITED_BY_SERVER = ("mdc.*.max_mod_rpcs_in_flight",)
 
 
 def plan_lustre(host: Host, address: str, sources: list[str]) -> dict[str, Any]:
@@ -33,6 +34,10 @@ def plan_lustre(host: Host, address: str, sources: list[str]) -> dict[str, Any]:
     if bad := next((pair for pair in tuning if not re.fullmatch(r"[\w.*-]+=[\w.+-]+", pair, re.ASCII)), None):
         raise Refusal(f"lustre_parameters cannot hold {bad!r}. Write it like osc.*.max_dirty_mb: 512.")
     return {
+        # A server refuses more than its own limit, which is 8 unless it was tuned. The client then keeps its value.
+        "may_fail": [
+            f"{name}={TUNING[name]}" for name in LIMITED_BY_SERVER if name not in settings["lustre_parameters"]
+        ],
         "packages": ["lustre-client-utils", *modules[settings["lustre_modules"]]]
         if settings["lustre_modules"] in modules
         else [],

@@ -16,10 +16,12 @@ from .inputs import Host
 TOPOLOGY_FILE = "/etc/nccl/topology.xml"
 
 
+def declared_adapters(host: Host) -> list[str]:
+    return host.settings["nccl_adapters"] or [name for row in host.settings["nccl_pairing"] for name in row["adapters"]]
+
+
 def fabric_adapters(host: Host) -> list[Adapter]:
-    declared = host.settings["nccl_adapters"] or [
-        name for row in host.settings["nccl_pairing"] for name in row["adapters"]
-    ]
+    declared = declared_adapters(host)
     if declared and host.machine["gpus"]:
         return _find(declared, host.machine["adapters"], "adapter")
     return pairing.compute_adapters(host.machine)
@@ -41,14 +43,23 @@ def plan_network(host: Host, address: str) -> tuple[dict[str, Any], list[Finding
         xml = nccl_files.from_discovered_tree(host.machine, adapters)
     in_force = xml is not None and (mode == "always" or (mode == "auto" and flat))
     # On AWS, the EFA plugin brings the instance type's own file.
-    if mode == "auto" and flat and xml is None and adapters[0]["vendor"] != AMAZON:
+    image_file = host.stack.get("foreign_nccl", {}).get("NCCL_TOPO_FILE")
+    if mode == "auto" and flat and xml is None and not image_file and adapters[0]["vendor"] != AMAZON:
         cause = "This virtual machine hides its PCIe switches, so NCCL will turn GPUDirect off"
         warnings.append((cause, "Give the provider's nccl_topology_file, or nccl_pairing."))
     if mode == "auto" and xml and not flat:
         warnings.append(
             ("Its topology file is not in force, as NCCL sees the real one", "To force it, set nccl_topology: always.")
         )
+    # What the operator chose comes before the image's own settings.
+    declared = set(settings["nccl_conf"])
+    if in_force or mode == "never":
+        declared.add("NCCL_TOPO_FILE")
+    if declared_adapters(host):
+        declared.add("NCCL_IB_HCA")
     plan = {
+        "nccl_declared": sorted(declared),
+        "nccl_topology_state": "file" if xml else "ignored" if image_file == TOPOLOGY_FILE else "absent",
         "nccl_conf": HEADER
         + nccl_files.nccl_conf(adapters, TOPOLOGY_FILE if in_force else None, settings["nccl_conf"]),
         "nccl_topology": xml,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..errors import Finding, Refusal
-from . import containers, gpu_stack, health, identity, monitoring, node_network, rdma, storage
+from . import containers, gpu_stack, health, identity, installs, monitoring, node_network, rdma, storage, weka
 from .inputs import Host, Inputs
 from .repositories import Repositories
 
@@ -23,10 +23,14 @@ def plan_software(
 ) -> tuple[dict[str, Any], list[Finding]]:
     """Returns the plan and its warnings, or raises Refusal."""
     name = host.inventory_name
-    rdma_plan = rdma.plan_rdma(host, host.runs_jobs and inputs.settings["slurm_topology"] == "lldp")
+    rdma_plan = rdma.plan_rdma(host, inputs)
     stack, warnings = gpu_stack.plan_stack(host, rdma_plan) if "gpu_nodes" in host.groups else (None, [])
     storage_plan = storage.plan_storage(host, address, inputs, nfs_address)
+    warnings += installs.check(host, rdma_plan, stack) + rdma.warnings(host)
+    if storage_plan["weka"]:
+        warnings += weka.warnings(host)
     sources = Repositories(host)
+    sources.drop_duplicate_of_toolkit()
     has_cuda_repository = bool(stack and stack["uses_nvidia_repository"])
     if stack and has_cuda_repository:
         sources.add_cuda(stack["driver"]["origin"])

@@ -87,12 +87,18 @@ def plan_storage(host: Host, address: str, inputs: Inputs, nfs_address: str | No
     required += [{"path": scratch, "unit": "railyard-scratch.service", "hide_files": False}] * bool(scratch)
     sources = {kind: [mount["source"] for mount in managed if mount["type"] == kind] for kind in FSTYPES}
     services = [*units, *["railyard-lustre-tuning.service"] * bool(sources["lustre"])]
+    # Weka may also be among the mounts that are managed elsewhere.
+    mounted = filter(None, (point["mounted"] for point in host.storage["points"].values()))
+    uses_weka = has_weka(settings) or any(each["fstype"] == FSTYPES["weka"] for each in mounted)
     shared = [mount for mount in mounts if mount["shared"]] + exports * is_server
     return {
         "required": required,
         "in_use": bool(required or host.storage["in_use"]),
         "files": [{"path": f"{UNITS}/{unit}", "content": text} for unit, text in units.items()],
-        "services": [{"name": unit, "watch": [f"{UNITS}/{unit}"]} for unit in services],
+        "services": [
+            *({"name": unit, "watch": [f"{UNITS}/{unit}"]} for unit in services),
+            *([] if uses_weka else weka.agent_to_stop(host)),
+        ],
         # The unit goes last, so that a mount which is in use is tried again.
         "unmount": [
             {"run": ["sh", "-c", 'systemctl stop "${0##*/}" && rm "$0"', path], "unless": ["test", "!", "-e", path]}

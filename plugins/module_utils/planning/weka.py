@@ -5,19 +5,43 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ..errors import Refusal
+from ..errors import Finding, Refusal
+from ..hardware.catalog import AMAZON
 from ..hardware.sysfs import expand_list
 from ..host.packages import CACHE
 from .inputs import Host
 
 MEMORY_PER_CORE_MIB = 5120
+INSTALLER = f"{CACHE}/weka-install"
 
 
 def plan_agent(host: Host, source: str) -> dict[str, Any]:
     backend = re.split("[,/]", source)[0]
     url = host.settings["weka_installer_url"] or f"http://{backend}{':14000' * (':' not in backend)}/dist/v1/install"
-    installer = {"url": url, "path": f"{CACHE}/weka-install", "sha256": host.settings["weka_installer_sha256"]}
+    installer = {"url": url, "path": INSTALLER, "sha256": host.settings["weka_installer_sha256"]}
     return {"downloads": [] if host.storage["has_weka"] else [installer]}
+
+
+def agent_to_stop(host: Host) -> list[dict[str, str]]:
+    """For a host without Weka mounts. Railyard fetches the installer only where there is no agent."""
+    is_ours = host.storage["has_weka"] and INSTALLER in host.stack["cached_files"]
+    return [{"name": "weka-agent", "state": "stopped"}] if is_ours else []
+
+
+def warnings(host: Host) -> list[Finding]:
+    """On AWS, Weka makes interfaces of its own."""
+    settings = host.settings
+    mounts = [mount for mount in settings["storage_mounts"] if mount["type"] == "weka"]
+    names_interfaces = settings["weka_interfaces"] or all("net" in _option_names(mount) for mount in mounts)
+    is_on_aws = any(adapter["vendor"] == AMAZON for adapter in host.machine["adapters"])
+    if settings["weka_mode"] == "udp" or names_interfaces or is_on_aws:
+        return []
+    cause = "Outside AWS, Weka's DPDK mode cannot mount without a network interface"
+    return [Finding(host.inventory_name, cause, "Name one in weka_interfaces, or set weka_mode: udp.")]
+
+
+def _option_names(mount: dict[str, Any]) -> set[str]:
+    return {re.split("[=:]", option)[0] for item in mount["options"] for option in item.split(",")}
 
 
 def client_cores(host: Host) -> list[int]:

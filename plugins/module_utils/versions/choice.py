@@ -17,6 +17,8 @@ class Situation(NamedTuple):
     has_nvlink5: bool
     # Secure Boot is on, and no key of the operator's own is enrolled.
     needs_signed: bool
+    # The end of the name of Ubuntu's packages that follow its kernel, such as generic. None when a kernel is named.
+    kernel_flavour: str | None = None
 
 
 class Driver(NamedTuple):
@@ -104,7 +106,8 @@ def choose_cuda(situation: Situation, driver: Driver, version: str, origin: str)
     workable = [toolkit for toolkit in offered if toolkit >= floor and CUDA_FLOORS[toolkit[0]] <= driver.branch]
     if version == "none" or (version == "auto" and driver.origin == "existing"):
         return Cuda(origin if workable else None, None)
-    made_for = max((row.cuda for number, row in BRANCHES.items() if number <= driver.branch), default=floor)
+    known_branch = max((number for number in BRANCHES if number <= driver.branch), default=None)
+    made_for = BRANCHES[known_branch].cuda if known_branch else floor
     wanted = made_for if version == "auto" else (int(version.split(".")[0]), int(version.split(".")[1]))
     nearest = max((toolkit for toolkit in workable if toolkit <= wanted), default=min(workable, default=None))
     if nearest and (version == "auto" or nearest == wanted):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from .choice import Cuda, Driver, Situation, dotted
 
 INBOX_RDMA = ["rdma-core", "ibverbs-providers", "ibverbs-utils", "infiniband-diags", "perftest"]
@@ -19,11 +21,26 @@ def driver_packages(situation: Situation, driver: Driver, kernels: list[str]) ->
     if driver.origin == "distribution":
         flavour = f"{number}-server{'-open' * is_open}"
         if situation.needs_signed:
-            signed = [f"linux-modules-nvidia-{flavour}-{kernel}" for kernel in kernels]
+            # A kernel's signed modules fit one driver version, and the archive has only the newest. So the
+            # flavour's package is taken, which brings the kernel that fits.
+            targets = [situation.kernel_flavour] if situation.kernel_flavour else kernels
+            signed = [f"linux-modules-nvidia-{flavour}-{target}" for target in targets]
             return [f"nvidia-utils-{number}-server", f"nvidia-headless-no-dkms-{flavour}", *signed]
         return [f"nvidia-utils-{number}-server", f"nvidia-headless-{flavour}", *headers]
     # NVIDIA dropped the branch from the driver's names at 590.
     return [("nvidia-open" if is_open else "cuda-drivers") + (f"-{number}" if number < 590 else ""), *headers]
+
+
+def kernel_flavour(kernel: str, installed: Mapping[str, str]) -> str:
+    """From the package that brought this kernel's series, such as linux-image-generic-hwe-24.04, else from its name."""
+    series = ".".join(kernel.split(".")[:2]) + "."
+    own = kernel.split("-", 2)[-1]
+    flavours = (
+        name.removeprefix("linux-image-").replace("virtual", "generic")
+        for name, version in installed.items()
+        if name.startswith("linux-image-") and version.startswith(series)
+    )
+    return min((flavour for flavour in flavours if flavour.startswith(own)), key=len, default=own)
 
 
 def driver_pin(version: str | None) -> dict[str, str]:

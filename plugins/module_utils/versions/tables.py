@@ -24,6 +24,7 @@ BRANCHES = {
     590: Branch((13, 1)),
     595: Branch((13, 2), maintained=True),
     610: Branch((13, 3)),
+    615: Branch((13, 4), has_proprietary=False),
     620: Branch((13, 3), maintained=True, has_proprietary=False),
 }
 # Any toolkit of a major release runs on a driver from this branch on.
@@ -41,13 +42,13 @@ class System(NamedTuple):
     archive_has_nccl: bool = False
 
 
-_FROM_12_8 = ((12, 8), (12, 9), (13, 0), (13, 1), (13, 2), (13, 3))
-_FROM_570 = (570, 580, 590, 595, 610, 620)
+_FROM_12_8 = ((12, 8), (12, 9), (13, 0), (13, 1), (13, 2), (13, 3), (13, 4))
+_FROM_570 = (570, 580, 590, 595, 610, 615, 620)
 SYSTEMS = {
     ("ubuntu", "22.04"): System(
         "ubuntu2204", (535, 570, 580), _FROM_570, ((12, 2), (12, 4), (12, 5), (12, 6), *_FROM_12_8)
     ),
-    ("ubuntu", "24.04"): System("ubuntu2404", (535, 570, 580), _FROM_570, ((12, 5), (12, 6), *_FROM_12_8)),
+    ("ubuntu", "24.04"): System("ubuntu2404", (535, 570, 580, 595), _FROM_570, ((12, 5), (12, 6), *_FROM_12_8)),
     ("debian", "12"): System("debian12", (535,), _FROM_570, ((12, 4), (12, 5), (12, 6), *_FROM_12_8), (11, 8)),
     ("debian", "13"): System("debian13", (550,), _FROM_570[2:], _FROM_12_8[3:], (12, 4), archive_has_nccl=True),
 }

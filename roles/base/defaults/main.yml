@@ -1,5 +1,7 @@
 ---
 base_packages: []
+base_unpinned_packages: []
+base_guard_updates: true
 base_time_enabled: true
 base_time_servers: []
 base_proxy:

@@ -1,10 +1,7 @@
 ---
-- name: Keep the proxy
+- name: Set apt's proxy, and keep nightly updates from restarting services
   railyard.gpu.ensure:
-    files:
-      - path: /etc/apt/apt.conf.d/90railyard-proxy
-        state: "{{ 'file' if base_proxy else 'absent' }}"
-        content: "{{ lookup('ansible.builtin.template', 'proxy.conf.j2') if base_proxy else '' }}"
+    files: "{{ preflight_host.apt_files }}"
 
 - name: Keep the host names and limits
   railyard.gpu.ensure:

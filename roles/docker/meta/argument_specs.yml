@@ -6,3 +6,4 @@ argument_specs:
       docker_enabled:
         type: bool
         description: Install it. Its containers run outside Slurm's limits, and whoever may use it is as good as root.
+          Turned off, a Docker that Railyard installed is stopped.

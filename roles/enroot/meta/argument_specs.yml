@@ -5,7 +5,7 @@ argument_specs:
     options:
       enroot_enabled:
         type: bool
-        description: Install Enroot and Pyxis.
+        description: Install Enroot and Pyxis. Turned off, Pyxis and the hooks go, and the packages and images stay.
       enroot_version:
         type: str
         description: Without it, an installed Enroot stays, and other hosts get 4.1.2.
@@ -28,11 +28,12 @@ argument_specs:
       enroot_credentials:
         type: list
         elements: dict
+        no_log: true
         description: For private registries.
         options:
           registry: {type: str, required: true, description: Its host name.}
           login: {type: str, required: true, description: "For NGC, $oauthtoken."}
-          password: {type: str, required: true, description: Keep it in a vault.}
+          password: {type: str, required: true, no_log: true, description: Keep it in a vault.}
           for_users: {type: bool, default: false, description: "Every user may use it, and so can read it."}
       enroot_images:
         type: list

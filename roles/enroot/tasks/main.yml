@@ -12,8 +12,7 @@
     debs: "{{ enroot_plan.debs }}"
     files:
       - {path: /etc/enroot/enroot.conf, content: "{{ enroot_plan.conf }}"}
-      - path: /etc/enroot/mounts.d/50-railyard.fstab
-        content: "{{ lookup('ansible.builtin.file', 'nccl.fstab', rstrip=false) }}"
+      - {path: /etc/enroot/mounts.d/50-railyard.fstab, content: "{{ enroot_plan.mounts }}"}
       # Lets CUDA images start where there is no GPU.
       - path: /etc/enroot/environ.d/50-railyard.env
         state: "{{ 'file' if preflight_host.gpu is none else 'absent' }}"
@@ -21,7 +20,7 @@
       - path: /etc/enroot/shared/.credentials
         state: "{{ 'file' if enroot_plan.shares_credentials else 'absent' }}"
         secret_content: "{{ enroot_cluster_credentials | railyard.gpu.netrc(for_users=true) }}"
-      - path: /etc/apparmor.d/enroot
+      - path: /etc/railyard/enroot.apparmor
         state: "{{ 'file' if enroot_plan.apparmor else 'ignored' }}"
         content: "{{ lookup('ansible.builtin.file', 'enroot.apparmor', rstrip=false) }}"
       - path: /etc/systemd/system/railyard-enroot.service
@@ -37,13 +36,18 @@
         unless: [test, -e, /etc/enroot/hooks.d/50-slurm-pmi.sh]
       - run: [ln, -sf, /usr/share/enroot/hooks.d/50-slurm-pytorch.sh, /etc/enroot/hooks.d/]
         unless: [test, -e, /etc/enroot/hooks.d/50-slurm-pytorch.sh]
+      # Enroot's own package may have the profile. dpkg puts it aside as .dpkg-dist where it finds Railyard's.
+      - run: [sh, -c, 'if [ -e "$0.dpkg-dist" ]; then mv "$0.dpkg-dist" "$0"; else install -D -m 644 "$1" "$0"; fi',
+              /etc/apparmor.d/enroot, /etc/railyard/enroot.apparmor]
+        unless: [sh, -c, '[ ! -e "$1" ] || { [ -e "$0" ] && ! { [ -e "$0.dpkg-dist" ] && cmp -s "$0" "$1"; }; }',
+                 /etc/apparmor.d/enroot, /etc/railyard/enroot.apparmor]
       - run: [apparmor_parser, --replace, /etc/apparmor.d/enroot]
         unless:
           - sh
           - -c
           - >-
             ! grep -qsx 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns
-            || grep -q '^enroot ' /sys/kernel/security/apparmor/profiles
+            || grep -q enroot /sys/kernel/security/apparmor/profiles
     services:
       - {name: railyard-enroot, watch: [/etc/systemd/system/railyard-enroot.service]}
   when: enroot_wanted

@@ -11,7 +11,7 @@ argument_specs:
         description: Such as 2.30.7. Without it, the newest for the CUDA release at the first run.
       nccl_conf:
         type: dict
-        description: Settings for /etc/nccl.conf. A null removes one of Railyard's.
+        description: Settings for /etc/nccl.conf. They come before the image's own, and a null removes a setting.
       nccl_adapters:
         type: list
         elements: str

@@ -6,8 +6,26 @@
     holds: "{{ preflight_host.gpu.nccl_packages }}"
     files:
       - path: /etc/nccl/topology.xml
-        state: "{{ 'file' if preflight_host.network.nccl_topology else 'absent' }}"
+        state: "{{ preflight_host.network.nccl_topology_state }}"
         content: "{{ preflight_host.network.nccl_topology }}"
-      - {path: /etc/nccl.conf, content: "{{ preflight_host.network.nccl_conf }}"}
+      - {path: /etc/railyard/nccl.json, content: "{{ nccl_planned | to_nice_json }}\n"}
+      - path: /usr/local/sbin/railyard-nccl-conf
+        content: "#!/usr/bin/python3\n{{ lookup('ansible.builtin.file', nccl_program) }}\n"
+        mode: "0755"
+      - path: /etc/systemd/system/railyard-nccl-conf.service
+        content: "{{ lookup('ansible.builtin.file', 'railyard-nccl-conf.service', rstrip=false) }}"
+      - path: /etc/systemd/system/railyard-nccl-conf.path
+        content: "{{ lookup('ansible.builtin.file', 'railyard-nccl-conf.path', rstrip=false) }}"
+    commands:
+      - {run: [railyard-nccl-conf], unless: [railyard-nccl-conf, --check]}
+      - run: [systemctl, enable, railyard-nccl-conf.service]
+        unless: [test, -e, /etc/systemd/system/multi-user.target.wants/railyard-nccl-conf.service]
+    services:
+      - {name: railyard-nccl-conf.path, watch: [/etc/systemd/system/railyard-nccl-conf.path]}
+  vars:
+    nccl_planned:
+      text: "{{ preflight_host.network.nccl_conf }}"
+      declared: "{{ preflight_host.network.nccl_declared }}"
+    nccl_program: "{{ role_path }}/../../plugins/module_utils/host/nccl_settings.py"
   when: preflight_host.gpu is not none and preflight_host.network is not none
   notify: changed

@@ -33,6 +33,7 @@
       railyard.gpu.nvidia_driver:
         branch: "{{ nvidia_stack.driver.branch }}"
         kernels: "{{ nvidia_stack.kernels }}"
+        brings_kernel: "{{ nvidia_stack.brings_kernel }}"
         install_error: "{{ ansible_failed_result.msg }}"
 
 - name: Start the driver
@@ -42,6 +43,7 @@
       railyard.gpu.nvidia_driver:
         branch: "{{ nvidia_stack.driver.branch }}"
         kernels: "{{ nvidia_stack.kernels }}"
+        brings_kernel: "{{ nvidia_stack.brings_kernel }}"
         replacing: "{{ nvidia_stack.driver.upgrading }}"
       register: nvidia_loaded
 
@@ -54,6 +56,7 @@
       railyard.gpu.nvidia_driver:
         branch: "{{ nvidia_stack.driver.branch }}"
         kernels: "{{ nvidia_stack.kernels }}"
+        brings_kernel: "{{ nvidia_stack.brings_kernel }}"
         rebooted: true
       register: nvidia_loaded
 

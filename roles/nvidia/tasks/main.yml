@@ -3,6 +3,11 @@
   ansible.builtin.include_tasks: install.yml
   when: nvidia_stack is not none and nvidia_stack.installing
 
+- name: Note that DCGM is Railyard's
+  railyard.gpu.ensure:
+    files: "{{ nvidia_stack.marks }}"
+  when: nvidia_stack is not none and nvidia_stack.marks | length > 0
+
 - name: Keep the driver's companions and the GPUs' settings
   railyard.gpu.ensure:
     only_when_idle: "{{ preflight_host.name }}"

@@ -7,6 +7,7 @@ railyard_gpu_model:  # noqa: var-naming[no-role-prefix]
 railyard_gpu_count:  # noqa: var-naming[no-role-prefix]
 railyard_placement: []  # noqa: var-naming[no-role-prefix]
 preflight_min_free_mib: 2048
+preflight_check_installs: true
 preflight_max_clock_skew: 60
 preflight_allow_unsupported_os: false
 preflight_foreign_variables: []

@@ -29,7 +29,10 @@ argument_specs:
         description: Set by the inventory plugins. The node's place from its rack or switch upwards, used when no other is known.
       preflight_min_free_mib:
         type: int
-        description: The free space that / and /var each need.
+        description: The free space that / and /var each need, beyond what is still to be installed.
+      preflight_check_installs:
+        type: bool
+        description: Skip a host on which apt could not install the planned packages, or whose disk could not hold them.
       preflight_max_clock_skew:
         type: int
         description: How many seconds a host's clock may differ from the controller's.

@@ -7,7 +7,7 @@
 
 - name: Turn Pyxis on
   railyard.gpu.pyxis:
-    version: "{{ pyxis_version }}"
+    version: "{{ preflight_discovered.settings.pyxis_version }}"
     system: "{{ enroot_plan.system }}"
     runtime_path: "{{ enroot_plan.local }}/pyxis"
     debs: "{{ enroot_plan.pyxis_debs }}"

@@ -14,12 +14,14 @@
 - name: Build Pyxis once
   when: pyxis_builders[pyxis_enabled.lacks] == inventory_hostname and pyxis_enabled.lacks not in pyxis_stored.builds
   vars:
-    pyxis_archive: /var/cache/railyard/pyxis-{{ pyxis_version }}.tar.gz
+    pyxis_archive: /var/cache/railyard/pyxis-{{ preflight_discovered.settings.pyxis_version }}.tar.gz
   block:
     - name: Fetch its source and a compiler
       railyard.gpu.ensure:
         downloads:
-          - {url: "{{ pyxis_url }}/v{{ pyxis_version }}.tar.gz", path: "{{ pyxis_archive }}", sha256: "{{ pyxis_sha256 }}"}
+          - url: "{{ preflight_discovered.settings.pyxis_url }}/v{{ preflight_discovered.settings.pyxis_version }}.tar.gz"
+            path: "{{ pyxis_archive }}"
+            sha256: "{{ pyxis_sha256 }}"
         packages: [gcc, libc6-dev, make, "{{ pyxis_enabled.headers }}"]
 
     - name: Compile it
@@ -41,7 +43,7 @@
 
 - name: Install Pyxis and turn it on
   railyard.gpu.pyxis:
-    version: "{{ pyxis_version }}"
+    version: "{{ preflight_discovered.settings.pyxis_version }}"
     system: "{{ enroot_plan.system }}"
     runtime_path: "{{ enroot_plan.local }}/pyxis"
     builds: "{{ pyxis_stored.builds }}"

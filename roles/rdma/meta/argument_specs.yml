@@ -17,6 +17,9 @@ argument_specs:
       rdma_doca_url:
         type: str
         description: DOCA's repositories, or a mirror of them.
+      rdma_doca_key_url:
+        type: str
+        description: DOCA's signing key, binary if the name ends in .gpg and else armoured. Without it, the release's doca_keyring.gpg.
       rdma_doca_key_sha256:
         type: str
         description: The checksum of their signing key.

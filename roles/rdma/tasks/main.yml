@@ -1,17 +1,23 @@
 ---
+# Also on a busy node: this changes nothing now, and the next boot may come at any time.
+- name: Keep the adapters' names across reboots
+  railyard.gpu.ensure:
+    files: "{{ preflight_host.rdma.first_files }}"
+  when: preflight_host.rdma.first_files | length > 0
+
 - name: Keep the RDMA stack
   railyard.gpu.ensure:
     only_when_idle: "{{ preflight_host.name }}"
     packages: "{{ preflight_host.rdma.packages }}"
-    files:
-      - {path: /etc/modules-load.d/railyard-rdma.conf, content: "{{ rdma_module_list }}"}
-    kernel_modules: "{{ [] if preflight_host.rdma.needs_reboot else preflight_host.rdma.modules }}"
-    commands: "{{ [rdma_start_at_boot] if preflight_host.rdma.stack == 'doca' else [] }}"
+    files: "{{ [rdma_module_file] + preflight_host.rdma.files }}"
+    kernel_modules: "{{ [] if preflight_host.rdma.needs_reboot else preflight_host.rdma.modules_now }}"
+    commands: "{{ preflight_host.rdma.commands }}"
     services: "{{ preflight_host.rdma.services }}"
   vars:
-    rdma_module_list: "{{ (preflight_host.rdma.modules + ['']) | join('\n') }}"
-    rdma_start_at_boot: {run: [systemctl, enable, openibd], unless: [systemctl, is-enabled, --quiet, openibd]}
-  when: (preflight_host.rdma.packages + preflight_host.rdma.modules) | length > 0
+    rdma_module_file:
+      path: /etc/modules-load.d/railyard-rdma.conf
+      content: "{{ (preflight_host.rdma.modules + ['']) | join('\n') }}"
+  when: (preflight_host.rdma.packages + preflight_host.rdma.modules + preflight_host.rdma.services) | length > 0
   register: rdma_installed
   notify: changed
 

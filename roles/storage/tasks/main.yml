@@ -13,9 +13,9 @@
     packages: "{{ preflight_host.storage.packages }}"
     files: "{{ preflight_host.storage.files + storage_own_files }}"
     commands:
-      - run: [railyard-mounts, --external, --wait, "{{ storage_timeout }}"]
+      - run: [railyard-mounts, --external, --wait, "{{ preflight_discovered.settings.storage_timeout }}"]
         unless: [railyard-mounts, --external]
-        timeout: "{{ storage_timeout | int + 60 }}"
+        timeout: "{{ preflight_discovered.settings.storage_timeout + 60 }}"
     services: "{{ preflight_host.storage.services + [{'name': 'railyard-mounts'}] }}"
   vars:
     storage_own_files:
@@ -27,6 +27,8 @@
         content: "{{ lookup('ansible.builtin.file', 'railyard-mounts.service', rstrip=false) }}"
       # It would fail every job once the scratch space is gone.
       - path: /usr/local/libexec/railyard/prolog.d/scratch
+        state: "{{ 'ignored' if preflight_host.storage.scratch else 'absent' }}"
+      - path: /usr/local/libexec/railyard/epilog.d/scratch
         state: "{{ 'ignored' if preflight_host.storage.scratch else 'absent' }}"
     storage_program: "{{ role_path }}/../../plugins/module_utils/storage/mounts.py"
   when: preflight_host.storage.in_use

@@ -10,7 +10,7 @@
   railyard.gpu.fabric:
     adapters: "{{ preflight_plan.scanners[inventory_hostname] }}"
     required: "{{ preflight_plan.must_scan }}"
-    sysfs: "{{ preflight_sysfs }}"
+    sysfs: "{{ preflight_discovered.settings.preflight_sysfs }}"
   when:
     - inventory_hostname in preflight_plan.scanners
     - inventory_hostname == preflight_plan.scanners | select('in', ansible_play_batch) | first
@@ -39,3 +39,10 @@
   when: preflight_host.network is not none and preflight_host.network.ipoib | length > 0
   register: topology_addressed
   notify: changed
+
+- name: Stop setting IPoIB addresses at boot
+  railyard.gpu.ensure:
+    only_when_idle: "{{ preflight_host.name }}"
+    services: [{name: railyard-ipoib, state: stopped}]
+  when: preflight_host.rdma.removes_ipoib
+  register: ipoib_removed  # noqa: var-naming[no-role-prefix]

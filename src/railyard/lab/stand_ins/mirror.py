@@ -19,8 +19,14 @@ HOOK = '#!/bin/sh\necho {name}=on >> "$ENROOT_ENVIRON"\n'
 EXPORTER_UNIT = "[Service]\nExecStart=/usr/bin/dcgm-exporter\n[Install]\nWantedBy=multi-user.target\n"
 NVIDIA_CTK = """#!/usr/bin/python3
 import json, pathlib, sys
+if sys.argv[1:] == ["system", "create-dev-char-symlinks", "--create-all"]:
+    pathlib.Path("/dev/char").mkdir(exist_ok=True)
+    for minor, name in {255: "nvidiactl", **{number: f"nvidia{number}" for number in range(8)}}.items():
+        link = pathlib.Path(f"/dev/char/195:{minor}")
+        link.is_symlink() or link.symlink_to(f"/dev/{name}")
+    sys.exit()
 if sys.argv[1:] != ["runtime", "configure", "--runtime=docker"]:
-    sys.exit("This stand-in only configures Docker.")
+    sys.exit("This stand-in only configures Docker and links devices.")
 path = pathlib.Path("/etc/docker/daemon.json")
 settings = json.loads(path.read_text()) if path.exists() else {}
 settings.setdefault("runtimes", {})["nvidia"] = {"args": [], "path": "nvidia-container-runtime"}
