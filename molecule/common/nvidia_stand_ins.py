@@ -5,9 +5,9 @@ import tarfile
 
 from mirror import unit
 
-from railyard.lab.stand_ins.apt import Package, write_tree
+from railyard.lab.stand_ins.apt import Package, new_signer, write_tree
 
-KERNEL, NEXT_KERNEL = "6.8.0-50-generic", "6.8.0-60-generic"
+OLD_KERNEL, KERNEL, NEXT_KERNEL = "6.8.0-40-generic", "6.8.0-50-generic", "6.8.0-60-generic"
 NEEDS_DRIVER = "[ -e /sys/module/nvidia ] || { echo 'no driver' >&2; exit 1; }"
 FABRIC_MANAGER = """#!/bin/sh
 [ "$(cat /sys/module/nvidia/version)" = {version} ] || {{ echo "error: doesn't match with driver version"; exit 1; }}
@@ -87,6 +87,7 @@ def cuda_packages():
 def ubuntu_driver(version):
     full, server = f"{version}-0ubuntu1", f"{version.partition('.')[0]}-server"
     signed = {f"/usr/lib/modules/{KERNEL}/kernel/nvidia.ko": f"\0version={version}\0"}
+    modules, common, abi = f"linux-modules-nvidia-{server}-open", f"nvidia-kernel-common-{server}", f"6.8.0-50.51+{version}"
     headless = f"nvidia-headless-no-dkms-{server}-open"
     return [
         Package(f"nvidia-utils-{server}", full, files=NO_DRIVER_SMI),
@@ -94,7 +95,11 @@ def ubuntu_driver(version):
         Package(headless, full, f"nvidia-compute-utils-{server} (= {full})"),
         Package(f"nvidia-dkms-{server}-open", full, postinst=builds(version, "nvidia")),
         Package(f"nvidia-headless-{server}-open", full, f"{headless} (= {full}), nvidia-dkms-{server}-open (= {full})"),
-        Package(f"linux-modules-nvidia-{server}-open-{KERNEL}", f"6.8.0-50.51+{version}", files=signed),
+        Package(common, full),
+        # Signed modules fit the one driver that they were built with. That of the old kernel has left the archive.
+        Package(f"{modules}-{KERNEL}", abi, f"{common} (<= {version}-1), {common} (>= {version})", files=signed),
+        Package(f"{modules}-{OLD_KERNEL}", "6.8.0-40.40", f"{common} (<= 580.65.06-1), {common} (>= 580.65.06)"),
+        Package(f"{modules}-generic", abi, f"{modules}-{KERNEL} (= {abi})"),
     ]
 
 
@@ -148,6 +153,8 @@ def publish(mirror, later=False):
         postinst=builds("1", "mlx_compat"),
     )
     signer.publish_flat(mirror.root / "doca/3.2.3/ubuntu24.04/x86_64", [ofed])
-    write_tree(mirror.root, {"doca/GPG-KEY-Mellanox.pub": signer.armoured_key})
+    write_tree(mirror.root, {"doca/3.2.3/ubuntu24.04/x86_64/doca_keyring.gpg": signer.key})
+    with new_signer("railyard-test.") as retired:
+        write_tree(mirror.root, {"doca/GPG-KEY-Mellanox.pub": retired.armoured_key})
     write_tree(mirror.root, {"nccl-tests/v2.18.3.tar.gz": nccl_tests_source()})
     mirror.push()

@@ -31,6 +31,10 @@ Path("/run/lustre-parameters").write_text("")
 """
 LCTL = """#!/bin/sh
 [ "$1" = set_param ] && [ -e /run/lustre-parameters ] || { echo "error: No such file or directory"; exit 2; }
+# The server's own limit, by default, is 8.
+case $2 in *.max_mod_rpcs_in_flight=*)
+    [ "${2#*=}" -le 8 ] || { echo "error: Numerical result out of range"; exit 34; } ;;
+esac
 case $2 in osc.*=* | mdc.*=* | llite.*=* | ldlm.*=*) echo "$2" >> /run/lustre-parameters ;; *) exit 2 ;; esac
 """
 WEKA_CHECKS = """

@@ -110,7 +110,7 @@ class DriverChoice(TypedDict):
 
 
 class PcieStatus(TypedDict):
-    # Ports of the GPUs' switches.
+    # Downstream ports of the GPUs' switches.
     acs_bridges: list[str]
     unread_bridges: list[str]
     # off, passthrough or translating

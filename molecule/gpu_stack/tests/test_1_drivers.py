@@ -18,7 +18,7 @@ def test_preflight_prints_the_plan_and_check_mode_changes_nothing(cluster, site)
     text = site("--check", "--diff").text
     assert "GPU stack of gpu01 - Driver | 595, open, from nvidia | nvidia-driver-pinning-595" in text
     assert "not yet knowable" in text
-    assert "GPG-KEY-Mellanox.pub is fetched without a checksum" in text
+    assert "doca_keyring.gpg is fetched without a checksum" in text
     refused = site(ok=False, nvidia_driver_branch=535, cuda_version="13.0").text
     assert "Nothing was changed" in refused
     assert "gpu03: B200 needs driver 570 or later, not 535" in refused

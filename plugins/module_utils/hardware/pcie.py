@@ -8,8 +8,8 @@ from ..health import acs
 from ..records import Machine, PcieStatus
 from .sysfs import read_text
 
-# A device's path begins with a host bridge and a root port. What follows belongs to switches.
-FIRST_SWITCH = 2
+# A device's path begins with a host bridge and a root port. Then each switch has an upstream and a downstream port.
+FIRST_SWITCH, FIRST_DOWNSTREAM_PORT = 2, 3
 
 
 def read_pcie(sysfs: Path, machine: Machine) -> PcieStatus:
@@ -18,7 +18,7 @@ def read_pcie(sysfs: Path, machine: Machine) -> PcieStatus:
     switches = {path[FIRST_SWITCH] for path in paths if len(path) > FIRST_SWITCH}
     paths += [adapter["pci_path"] for adapter in machine["adapters"] if switches.intersection(adapter["pci_path"])]
     diverting, unread = [], []
-    for bridge in sorted({bridge for path in paths for bridge in path[FIRST_SWITCH:]}):
+    for bridge in sorted({bridge for path in paths for bridge in path[FIRST_DOWNSTREAM_PORT::2]}):
         try:
             config = (devices / bridge / "config").read_bytes()
         except OSError:

@@ -118,7 +118,8 @@ def _of_stack(host: Host, stack: dict[str, Any]) -> tuple[list[str], list[str]]:
 
 
 def _can_ask(host: Host, repository: dict[str, Any] | None) -> bool:
-    return repository is None or repositories.is_set_up(host, repository["url"])
+    """A source of the host's own does not count: the operator's may be another suite at the same address."""
+    return repository is None or repository["url"].rstrip("/") in host.stack.get("own_apt_urls", [])
 
 
 def _lacking(host: Host, names: list[str]) -> list[str]:
