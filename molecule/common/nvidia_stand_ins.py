@@ -87,7 +87,11 @@ def cuda_packages():
 def ubuntu_driver(version):
     full, server = f"{version}-0ubuntu1", f"{version.partition('.')[0]}-server"
     signed = {f"/usr/lib/modules/{KERNEL}/kernel/nvidia.ko": f"\0version={version}\0"}
-    modules, common, abi = f"linux-modules-nvidia-{server}-open", f"nvidia-kernel-common-{server}", f"6.8.0-50.51+{version}"
+    modules, common, abi = (
+        f"linux-modules-nvidia-{server}-open",
+        f"nvidia-kernel-common-{server}",
+        f"6.8.0-50.51+{version}",
+    )
     headless = f"nvidia-headless-no-dkms-{server}-open"
     return [
         Package(f"nvidia-utils-{server}", full, files=NO_DRIVER_SMI),
