@@ -61,6 +61,7 @@ def plan_software(
         "address": address,
         "health": health.plan_health(host, identity.node_name(host)) if network else None,
         "builds_nccl_tests": builds_nccl_tests,
+        "nccl_tests": {key: host.settings[f"nccl_tests_{key}"] for key in ("version", "url", "sha256")},
         "monitoring": monitoring_plan,
         "trusted_networks": monitoring.trusted_networks(host),
         "rdma": rdma_plan,
