@@ -18,6 +18,7 @@ EXPORT_FILE = "/etc/exports.d/railyard-{}.exports"
 TARGET_FILE = "/etc/prometheus/railyard-targets/{}.json"
 # A file for each package with a service that Railyard installed.
 INSTALLED_MARKS = "/etc/railyard/installed"
+NFS_EXPORTED = "/var/lib/nfs/railyard-exported"
 IPOIB_AT_BOOT = "/etc/systemd/system/multi-user.target.wants/railyard-ipoib.service"
 # It takes the place of rdma-core's rule of the same name.
 RDMA_NAMING_RULE = "/etc/udev/rules.d/60-rdma-persistent-naming.rules"

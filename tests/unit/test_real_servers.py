@@ -233,6 +233,8 @@ def test_opensm_keeps_off_the_ports_that_manage_nvlink():
     node.machine["adapters"][0]["manages_nvlink"] = True
     (file,) = planned(node)["rdma"]["files"]
     assert file["content"].endswith('PORTS="0x0002c9030002fce9 0x0000000b00000002"\n')
+    (command,) = planned(node)["rdma"]["commands"]
+    assert command["run"] == ["systemctl", "stop", "opensm@0x0000000b00000000.service"]
 
 
 def test_weka_off_aws_needs_an_interface():

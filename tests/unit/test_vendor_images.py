@@ -157,7 +157,7 @@ def test_the_hooks_of_a_feature_go_with_it():
 
 
 def test_other_daemons_that_railyard_installed_stop_when_unwanted():
-    names = ["opensm", "lldpd", "datacenter-gpu-manager-4-core"]
+    names = ["opensm", "lldpd", "datacenter-gpu-manager-4-core", "nvidia-imex"]
 
     def stopped(own):
         stack = {"packages": dict.fromkeys(names, "1"), "own_packages": own}
@@ -166,7 +166,10 @@ def test_other_daemons_that_railyard_installed_stop_when_unwanted():
         services = (service for part in ("rdma", "gpu", "storage") for service in node[part]["services"])
         return [service["name"] for service in services if service.get("state") == "stopped"]
 
-    assert stopped(names) == ["opensm.service", "lldpd.service", "nvidia-dcgm.service", "weka-agent"]
+    assert stopped(names) == [
+        *(f"{name}.service" for name in ("opensm", "lldpd", "nvidia-dcgm", "nvidia-imex")),
+        "weka-agent",
+    ]
     assert stopped([]) == []
 
 
@@ -174,3 +177,12 @@ def test_an_empty_switch_means_its_default():
     assert planned(docker_enabled=True, container_toolkit_enabled=None)["containers"]["docker_has_gpus"]
     roles = ("docker", "tcpxo", "enroot", "pyxis", "container_toolkit", "base", "nvidia", "rdma")
     assert not [path for role in roles for path in ROOT.glob(f"roles/{role}/tasks/*") if "| bool" in path.read_text()]
+
+
+def test_a_former_nfs_server_is_told_of_its_exports():
+    assert "exportfs -ra" in planned(stack={"hooks": ["/var/lib/nfs/railyard-exported"]})["notices"]
+
+
+def test_a_proxys_password_in_enroots_settings_is_warned_of_and_not_repeated():
+    notices = planned(enroot_enabled=True, enroot_conf={"https_proxy": "http://me:sesame@proxy:3128"})["notices"]
+    assert ("every user can read" in notices, "sesame" in notices) == (True, False)

@@ -14,7 +14,7 @@ from ..containers import enroot_files, hooks
 from ..hardware import pcie, sysfs
 from ..hardware.nvidia_smi import DriverView
 from ..hardware.sysfs import read_text
-from ..records import INSTALLED_MARKS, IPOIB_AT_BOOT, RDMA_NAMING_RULE, DriverChoice, Machine, StackStatus
+from ..records import INSTALLED_MARKS, IPOIB_AT_BOOT, NFS_EXPORTED, RDMA_NAMING_RULE, DriverChoice, Machine, StackStatus
 from ..store import read_record
 from ..text import HEADER
 from ..topology import lldp
@@ -37,7 +37,15 @@ PACKAGES = (
     *("slurm*", "sackd", "libpam-slurm-adopt", "libpmix-dev", "munge", "mariadb-server"),
     *("enroot", "docker*", "moby-engine", "containerd*", "chrony", "ntpsec", "openntpd", "systemd-timesyncd"),
 )
-HOOKS = (*hooks.ENROOT, *hooks.DOCKER, *hooks.TCPXO, hooks.ENROOT_AT_BOOT, hooks.DOCKER_AT_BOOT, IPOIB_AT_BOOT)
+HOOKS = (
+    *hooks.ENROOT,
+    *hooks.DOCKER,
+    *hooks.TCPXO,
+    hooks.ENROOT_AT_BOOT,
+    hooks.DOCKER_AT_BOOT,
+    IPOIB_AT_BOOT,
+    NFS_EXPORTED,
+)
 BOOT, MODULES = Path("/boot"), Path("/lib/modules")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from ..containers import enroot_files, hooks
@@ -146,6 +147,9 @@ def _enroot(
         sources.warnings.append(Finding(host.inventory_name, cause, "Set pyxis_sha256."))
     shares = any(entry["for_users"] for entry in inputs.settings["enroot_credentials"])
     release = tuple(int(part) for part in machine["os_version"].split(".") if part.isdigit())
+    if any(re.search(r"//[^/]*:[^/]*@", str(value)) for value in settings["enroot_conf"].values()):
+        cause = "enroot_conf holds a proxy's password, and every user can read enroot.conf"
+        sources.warnings.append(Finding(host.inventory_name, cause, "Use a proxy that admits the hosts by address."))
     foreign = host.stack.get("foreign_enroot", {})
     if foreign.keys() & {"ENROOT_CACHE_PATH", "ENROOT_DATA_PATH", "ENROOT_TEMP_PATH"} and local == DEFAULT_LOCAL:
         cause = f"Enroot keeps its files in {local}, and not where the image's enroot.conf had them"

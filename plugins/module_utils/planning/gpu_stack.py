@@ -51,6 +51,10 @@ def plan_stack(host: Host, rdma_plan: dict[str, Any]) -> tuple[dict[str, Any], l
     services = ["nvidia-persistenced"] * managed
     services += ["nvidia-fabricmanager"] * (managed and (situation.has_nvswitch or situation.has_nvlink5))
     services += ["nvidia-imex"] * runs_imex + ["nvidia-dcgm"] * bool(dcgm)
+    marks = ownership.marks(host, [DCGM_SERVICE_PACKAGE]) if dcgm else []
+    if runs_imex:
+        marks.append(ownership.mark("nvidia-imex"))
+    wanted_daemons = {DCGM_SERVICE_PACKAGE: settings["nvidia_dcgm"], "nvidia-imex": runs_imex}
     stack = {
         "installing": awaits_driver(host),
         "driver": {"format": RECORD_FORMAT, **driver._asdict(), "version": version, "upgrading": _is_upgrading(host)},
@@ -68,12 +72,12 @@ def plan_stack(host: Host, rdma_plan: dict[str, Any]) -> tuple[dict[str, Any], l
         "fabric_packages": fabric_packages,
         "dcgm_packages": dcgm,
         "has_dcgm": bool(dcgm) or _has_usable_dcgm(host),
-        "marks": ownership.marks(host, [DCGM_SERVICE_PACKAGE] if dcgm else []),
+        "marks": marks,
         "packages": fabric_packages + dcgm + ["pciutils"] * settings["nvidia_disable_acs"],
         "runs_imex": runs_imex,
         "services": [
             *({"name": name, "watch": [IMEX_PEERS] if name == "nvidia-imex" else []} for name in services),
-            *ownership.to_stop(host, [] if settings["nvidia_dcgm"] else [DCGM_SERVICE_PACKAGE]),
+            *ownership.to_stop(host, (name for name in wanted_daemons if not wanted_daemons[name])),
         ],
         "holds": ["nvlsm", *KERNEL_HOLDS * settings["nvidia_hold_kernel"]],
         "modules": ["ib_umad"] * runs_nvlsm + ["nvidia_peermem"] * (gpudirect == "peermem"),

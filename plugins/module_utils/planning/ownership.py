@@ -12,6 +12,7 @@ UNITS = {
     "docker.io": ["docker.socket", "docker.service"],
     "containerd": ["containerd.service"],
     "opensm": ["opensm.service"],
+    "nvidia-imex": ["nvidia-imex.service"],
     "lldpd": ["lldpd.service"],
     "datacenter-gpu-manager-4-core": ["nvidia-dcgm.service"],
 }
@@ -23,13 +24,13 @@ def is_ours(host: Host, package: str) -> bool:
 
 def marks(host: Host, packages: Iterable[str]) -> list[dict[str, str]]:
     """To be written before the install: afterwards, nothing tells Railyard's package from the image's."""
-    return [
-        {"path": f"{INSTALLED_MARKS}/{name}", "content": f"Railyard installed {name}, and stops it when unwanted.\n"}
-        for name in packages
-        if name not in host.stack["packages"] or is_ours(host, name)
-    ]
+    return [mark(name) for name in packages if name not in host.stack["packages"] or is_ours(host, name)]
+
+
+def mark(name: str) -> dict[str, str]:
+    return {"path": f"{INSTALLED_MARKS}/{name}", "content": f"Railyard installed {name}, and stops it when unwanted.\n"}
 
 
 def to_stop(host: Host, unwanted: Iterable[str]) -> list[dict[str, str]]:
-    own = [name for name in unwanted if is_ours(host, name) and name in host.stack["packages"]]
+    own = (name for name in unwanted if is_ours(host, name))
     return [{"name": unit, "state": "stopped"} for name in own for unit in UNITS[name]]

@@ -50,6 +50,11 @@ def plan_rdma(host: Host, inputs: Inputs) -> dict[str, Any]:
     # Adapters that were found before their driver was installed do not load it by themselves.
     awaits_module = _extra_modules(host) and any(a["vendor"] == MELLANOX and not a["rdma_name"] for a in adapters)
     names_by_slot = _follows_slot_names(host, inputs)
+    commands = [START_AT_BOOT] if stack == "doca" else []
+    if names_by_slot and names:
+        commands.append(RENAME_NOW)
+    if opensm_files:
+        commands += map(_stop_opensm_on, _ports(host, manage_nvlink=True))
     return {
         "stack": stack,
         "packages": names + daemons,
@@ -57,7 +62,7 @@ def plan_rdma(host: Host, inputs: Inputs) -> dict[str, Any]:
         "modules_now": [*modules, "mlx5_ib"] if stack == "inbox" and awaits_module else modules,
         "first_files": ownership.marks(host, daemons) + ([] if names_by_slot else _naming_rule(host, stack)),
         "files": opensm_files,
-        "commands": ([START_AT_BOOT] if stack == "doca" else []) + ([RENAME_NOW] if names_by_slot and names else []),
+        "commands": commands,
         "services": [
             *({"name": name, "optional": True, "watch": watched.get(name, [])} for name in daemons),
             *ownership.to_stop(host, (name for name in wanted if not wanted[name])),
@@ -69,7 +74,7 @@ def plan_rdma(host: Host, inputs: Inputs) -> dict[str, Any]:
 
 
 def warnings(host: Host) -> list[Finding]:
-    if host.settings["rdma_opensm"] and _opensm_files(host) and not _fabric_ports(host):
+    if host.settings["rdma_opensm"] and _opensm_files(host) and not _ports(host, manage_nvlink=False):
         cause = "OpenSM stays off, as the ports of its InfiniBand fabric are not known yet"
         return [Finding(host.inventory_name, cause, "Run site.yml again once its adapters have a driver.")]
     return []
@@ -127,14 +132,22 @@ def _opensm_files(host: Host) -> list[dict[str, str]]:
     """By default OpenSM takes every port, also those that lead to the NVSwitches, whose manager is NVLSM."""
     if not any(adapter["manages_nvlink"] for adapter in host.machine["adapters"]):
         return []
-    ports = " ".join(f"0x{guid}" for guid in _fabric_ports(host)) or "NONE"
+    ports = " ".join(f"0x{guid}" for guid in _ports(host, manage_nvlink=False)) or "NONE"
     return [{"path": "/etc/default/opensm", "content": f'{HEADER}PORTS="{ports}"\n'}]
 
 
-def _fabric_ports(host: Host) -> list[str]:
+def _stop_opensm_on(port: str) -> dict[str, list[str]]:
+    """Restarting opensm.service would only restart an instance that already runs."""
+    unit = f"opensm@0x{port}.service"
+    return {"run": ["systemctl", "stop", unit], "unless": ["sh", "-c", '! systemctl is-active --quiet "$0"', unit]}
+
+
+def _ports(host: Host, manage_nvlink: bool) -> list[str]:
     known = host.stack.get("port_guids", {})
     adapters = (
-        each for each in host.machine["adapters"] if each["kind"] == "infiniband" and not each["manages_nvlink"]
+        each
+        for each in host.machine["adapters"]
+        if each["kind"] == "infiniband" and each["manages_nvlink"] == manage_nvlink
     )
     return [guid for adapter in adapters if (guid := known.get(adapter["bus_id"]) or adapter["guid"])]
 

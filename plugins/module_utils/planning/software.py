@@ -26,7 +26,7 @@ def plan_software(
     rdma_plan = rdma.plan_rdma(host, inputs)
     stack, warnings = gpu_stack.plan_stack(host, rdma_plan) if "gpu_nodes" in host.groups else (None, [])
     storage_plan = storage.plan_storage(host, address, inputs, nfs_address)
-    warnings += installs.check(host, rdma_plan, stack) + rdma.warnings(host)
+    warnings += installs.check(host, rdma_plan, stack) + rdma.warnings(host) + storage.warnings(host, inputs)
     if storage_plan["weka"]:
         warnings += weka.warnings(host)
     sources = Repositories(host)

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from ..errors import Finding, Refusal
-from ..records import EXPORT_FILE
+from ..records import EXPORT_FILE, NFS_EXPORTED
 from ..text import HEADER
 from . import lustre, weka
 from .inputs import Host, Inputs, Settings
@@ -51,6 +51,16 @@ def check_answers(host: Host) -> list[Finding]:
         Finding(host.inventory_name, f"{path} does not answer", "Mend its server, or unmount it by force.")
         for path in hung
     ]
+
+
+def warnings(host: Host, inputs: Inputs) -> list[Finding]:
+    """A former server's exports are left, since a host outside this run may still have them mounted."""
+    if NFS_EXPORTED not in host.stack.get("hooks", []) or (
+        host.inventory_name == inputs.nfs_server and inputs.nfs_exports
+    ):
+        return []
+    fix = f"Once no host mounts them, run `rm {EXPORT_FILE.format('*')} {NFS_EXPORTED}; exportfs -ra` there."
+    return [Finding(host.inventory_name, "It is no longer the NFS server, and still has Railyard's exports", fix)]
 
 
 def has_weka(settings: Settings) -> bool:

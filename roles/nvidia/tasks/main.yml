@@ -3,7 +3,7 @@
   ansible.builtin.include_tasks: install.yml
   when: nvidia_stack is not none and nvidia_stack.installing
 
-- name: Note that DCGM is Railyard's
+- name: Note that DCGM and IMEX are Railyard's
   railyard.gpu.ensure:
     files: "{{ nvidia_stack.marks }}"
   when: nvidia_stack is not none and nvidia_stack.marks | length > 0
