@@ -74,3 +74,28 @@ def test_anything_else_is_read_or_refused(data):
         assert rack_sheet.parse(data)
     except Refusal as error:
         assert "rack sheet" in str(error)
+
+
+def names(*lines):
+    return [row["name"] for row in rack_sheet.parse("\n".join([*lines, ""]).encode())]
+
+
+@pytest.mark.parametrize("column", ["notes", "rack"])
+@pytest.mark.parametrize("last", ["ok", '21"', '"21 inch', '"ok"'])
+def test_a_stray_quote_swallows_no_row(column, last):
+    with pytest.raises(Refusal, match="a quote on line 2 is not closed"):
+        names(f"name,role,{column}", 'gpu01,gpu,"19 inch', "gpu02,gpu,ok", f"gpu03,gpu,{last}")
+
+
+def test_a_note_may_have_several_lines_or_an_inch_mark():
+    lines = ['gpu01,gpu,"new board,', 'in March"', 'gpu02,gpu,19" rails', 'gpu03,gpu,"spare" ']
+    assert names("name,role,notes", *lines) == ["gpu01", "gpu02", "gpu03"]
+
+
+@pytest.mark.parametrize("column", ["Slot", "rack"])
+def test_a_numbered_row_is_no_comment(column):
+    assert names(f"{column},name,role", "# the first rack", "#2,gpu02,gpu", "#3,gpu03,gpu") == ["gpu02", "gpu03"]
+    with pytest.raises(Refusal, match="line 3 begins with '#2', and may be a machine or a comment"):
+        names(f"{column},name,role", "1,gpu01,gpu", "#2,gpu02,gpu")
+    assert names(f"{column},name,role", "r1,gpu01,gpu", "#r1,gpu02,gpu") == ["gpu01"]
+    assert names(f"name,role,{column}", "gpu01,gpu,#1", "#gpu02,gpu,#2") == ["gpu01"]

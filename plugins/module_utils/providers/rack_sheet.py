@@ -6,7 +6,7 @@ import csv
 import io
 import ipaddress
 import re
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from ..errors import Refusal
 from ..text import decode_text
@@ -31,6 +31,13 @@ class Row(TypedDict):
     mac: str | None
     roles: list[str]
     rack: str | None
+
+
+class _Record(NamedTuple):
+    # The last of its lines in the file, and the text of them all.
+    line: int
+    source: list[str]
+    cells: list[str]
 
 
 def parse(data: bytes) -> list[Row]:
@@ -72,33 +79,90 @@ def _columns(cells: list[str]) -> list[str | None]:
 def _records(text: str) -> list[tuple[int, dict[str, str]]]:
     """The heading is the first row that has both a name and a role, with whichever delimiter gives it those."""
     for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
         try:
-            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+            records = _split(text, delimiter)
         except csv.Error:
             continue
         start = next(
-            (index for index, (_, cells) in enumerate(rows) if {"name", "roles"} <= set(_columns(cells))), None
+            (index for index, each in enumerate(records) if {"name", "roles"} <= set(_columns(each.cells))), -1
         )
-        if start is None:
+        if start < 0:
             continue
-        line, heading = rows[start]
+        line, _, heading = records[start]
         columns = _columns(heading)
         if twice := next((column for column in columns if column and columns.count(column) > 1), None):
             raise Refusal(f"In the rack sheet, line {line} has two columns for the {twice}. Rename the one not meant.")
-        return [
-            (
-                line,
-                {
-                    column or f"other {index}": cell
-                    for index, (column, cell) in enumerate(zip(columns, cells, strict=False))
-                }
-                | {"beyond": "".join(cells[len(columns) :])},
-            )
-            for line, cells in rows[start + 1 :]
-            if any(cells) and cells != heading and not cells[0].startswith("#")
-        ]
+        for record in records[start:]:
+            _check_quotes(record, delimiter, columns)
+        rows = [record for record in records[start + 1 :] if any(record.cells) and record.cells != heading]
+        return [(record.line, _by_column(record.cells, columns)) for record in _without_comments(rows, columns)]
     raise Refusal("The rack sheet has no heading. It needs a row such as: name,bmc_address,mac,role,rack")
+
+
+def _split(text: str, delimiter: str) -> list[_Record]:
+    lines = io.StringIO(text, newline=None).readlines()
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    records: list[_Record] = []
+    for cells in reader:
+        source = lines[records[-1].line if records else 0 : reader.line_num]
+        records.append(_Record(reader.line_num, source, [cell.strip() for cell in cells]))
+    return records
+
+
+def _by_column(cells: list[str], columns: list[str | None]) -> dict[str, str]:
+    known = {column: cell for column, cell in zip(columns, cells, strict=False) if column}
+    return known | {"beyond": "".join(cells[len(columns) :])}
+
+
+def _names_a_machine(cells: list[str], columns: list[str | None]) -> bool:
+    known = _by_column(cells, columns)
+    try:
+        _row({"name": known.get("name", ""), "roles": known.get("roles", ""), "beyond": ""})
+    except Refusal:
+        return False
+    return True
+
+
+def _check_quotes(record: _Record, delimiter: str, columns: list[str | None]) -> None:
+    """A cell may have several lines. After a stray quote, those are other machines' rows."""
+    if len(record.source) < 2:
+        return
+    try:
+        next(csv.reader(record.source, delimiter=delimiter, skipinitialspace=True, strict=True))
+        inside = [line for cell in record.cells for line in cell.split("\n")[1:]]
+        is_sound = not any(_names_a_machine([c.strip() for c in line.split(delimiter)], columns) for line in inside)
+    except csv.Error:
+        is_sound = False
+    if not is_sound:
+        first = record.line - len(record.source) + 1
+        raise Refusal(
+            f"In the rack sheet, a quote on line {first} is not closed there, and takes in the lines up to"
+            f" {record.line}. Close it, or remove it."
+        )
+
+
+def _without_comments(rows: list[_Record], columns: list[str | None]) -> list[_Record]:
+    """A # begins a comment, but in a column such as Slot or Rack it may also begin a number."""
+    marked = [row for row in rows if row.cells[0].startswith("#")]
+    plain = [row for row in rows if not row.cells[0].startswith("#")]
+    if columns[0] not in (None, "rack"):
+        return plain
+    # A numbered row with a mistake in it is no comment either.
+    machines = [
+        row
+        for row in marked
+        if _names_a_machine(row.cells, columns) or (re.fullmatch(r"#\d+", row.cells[0]) and any(row.cells[1:]))
+    ]
+    if not plain:
+        return machines
+    others_have_values = any(row.cells[0] for row in plain)
+    for row in machines:
+        if re.match(r"#\s*\d", row.cells[0]) or not others_have_values:
+            raise Refusal(
+                f"In the rack sheet, line {row.line} begins with {row.cells[0]!r}, and may be a machine or a comment."
+                " Remove the # to keep the machine, or remove the line."
+            )
+    return plain
 
 
 def _row(cells: dict[str, str]) -> Row:
