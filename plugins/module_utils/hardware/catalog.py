@@ -54,15 +54,22 @@ PLATFORMS = (
     Platform("HGX A100", "a100", nvswitches=6, gpus=8),
     Platform("HGX H100", "h100", nvswitches=4, gpus=8),
     Platform("HGX H200", "h200", nvswitches=4, gpus=8),
+    Platform("HGX B200", "b200", nvswitches=2, gpus=8),
+    Platform("HGX B300", "b300", nvswitches=2, gpus=8),
 )
 
 
 def known_model(gpu: Gpu, described: Sequence[Mapping[str, Any]] = ()) -> GpuModel | None:
-    """`described` holds the entries of nvidia_gpu_models."""
+    """`described` holds the entries of nvidia_gpu_models. Of a known GPU, an entry changes only what it sets."""
+    known = GPU_MODELS.get(gpu["device_id"])
     for entry in described:
         if entry["device_id"].lower().removeprefix("0x") == gpu["device_id"]:
-            return GpuModel(entry["type"], entry["min_branch"], modules=entry["modules"])
-    return GPU_MODELS.get(gpu["device_id"])
+            model = known or GpuModel(entry["type"])
+            modules = model.modules if entry["modules"] == "any" else entry["modules"]
+            return model._replace(
+                type=entry["type"], min_branch=entry["min_branch"] or model.min_branch, modules=modules
+            )
+    return known
 
 
 def gpu_model(gpu: Gpu, described: Sequence[Mapping[str, Any]] = ()) -> GpuModel:
@@ -72,4 +79,11 @@ def gpu_model(gpu: Gpu, described: Sequence[Mapping[str, Any]] = ()) -> GpuModel
 
 def platform_of(machine: Machine) -> Platform | None:
     types = {gpu_model(gpu).type for gpu in machine["gpus"]}
-    return next((row for row in PLATFORMS if types == {row.gpu_type} and machine["nvswitches"] == row.nvswitches), None)
+    return next((row for row in PLATFORMS if types == {row.gpu_type} and _has_whole_board(machine, row)), None)
+
+
+def _has_whole_board(machine: Machine, platform: Platform) -> bool:
+    """A virtual machine may be given a part of a board. A real one with a part has lost the rest."""
+    if machine["nvswitches"] == platform.nvswitches or any(each["manages_nvlink"] for each in machine["adapters"]):
+        return True
+    return not machine["virtual"] and (machine["nvswitches"] > 0 or platform.gpu_type in NVLINK5_TYPES)
