@@ -11,7 +11,7 @@ from typing import Any
 
 from railyard.module_utils.acceptance import dcgm, nccl_tests
 from railyard.module_utils.health import gpus, kernel_log
-from railyard.module_utils.health.verdicts import EXIT_STATUS, Result, summed_up
+from railyard.module_utils.health.verdicts import EXIT_STATUS, Result, summed_up, worst
 from railyard.module_utils.text import encoding_of
 from railyard.module_utils.topology import inspection
 
@@ -57,7 +57,7 @@ def _judge_data(kind: str, data: bytes, min_busbw: float | None) -> dict[str, An
         results, count = gpus.judge_xml(text)
         return summed_up(results, gpus=count)
     run = nccl_tests.parse(text)
-    if not run.results and min_busbw and (run.busbw or 0) < min_busbw:
+    if worst(run.results) in ("pass", "warn") and min_busbw and (run.busbw or 0) < min_busbw:
         run.results.append(Result("nccl", "fail", f"{run.busbw} GB/s is below the mark of {min_busbw:g}"))
     return summed_up(run.results, busbw=run.busbw, largest_size=max(run.curve, default=None), ranks=run.ranks)
 

@@ -1,9 +1,12 @@
+import os
+import subprocess
 from html.parser import HTMLParser
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils.acceptance import allocation, cells, page, pairs, run
+from plugins.module_utils.acceptance import allocation, cells, page, pairs, run, suite
 from plugins.module_utils.slurm.commands import NodeState
 
 NODES = [f"gpu{number:02}" for number in range(1, 17)]
@@ -66,3 +69,17 @@ def test_names_and_log_text_stay_text_in_the_page():
         return found
 
     assert tags(MARKUP) == tags("x" * len(MARKUP))
+
+
+@pytest.mark.parametrize("knows_cpus", [True, False])
+def test_a_rail_is_measured_from_its_adapters_own_cpus(tmp_path, knows_cpus):
+    cpu = max(os.sched_getaffinity(0))
+    if knows_cpus:
+        (tmp_path / "mlx5_0/device").mkdir(parents=True)
+        (tmp_path / "mlx5_0/device/local_cpulist").write_text(f"{cpu}\n")
+    (tool := tmp_path / "ib_write_bw").write_text('#!/bin/sh\necho 1048576 1 0 "$(nproc)"\n')
+    tool.chmod(0o755)
+    script = suite.RDMA_SCRIPT.replace("/sys/class/infiniband", str(tmp_path))
+    environment = {"PATH": f"{tmp_path}:{os.defpath}", "SLURMD_NODENAME": "b"}
+    said = subprocess.check_output(["sh", "-c", script, "sh", "a=a", "mlx5_0,mlx5_0"], env=environment, text=True)
+    assert said == f"rail 0 {1 if knows_cpus else len(os.sched_getaffinity(0))}\n"

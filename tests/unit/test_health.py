@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 from plugins.module_utils import metrics
 from plugins.module_utils.errors import Refusal
-from plugins.module_utils.health import ports
+from plugins.module_utils.health import budget, ports
 from plugins.module_utils.health.history import History
 from plugins.module_utils.health.policy import Policy
 from plugins.module_utils.health.verdicts import REBOOT, Result
@@ -41,6 +42,9 @@ class Node:
     def count(self, check):
         return self.others_failing, 10
 
+    def census(self):
+        return self.state(), Counter([budget.standing(self.state())])
+
     def drain(self, reason):
         self.reason = reason
 
@@ -56,8 +60,8 @@ class Node:
     def refuse_jobs(self, reason):
         self.refusal = reason
 
-    def tell(self, results):
-        self.told = results
+    def tell(self, note):
+        return True
 
     def prolog_refused(self):
         return False

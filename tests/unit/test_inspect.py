@@ -157,7 +157,8 @@ def test_a_gigabyte_of_log_is_read_in_bounded_memory(line):
 def test_the_follower_keeps_an_xid_over_a_restart_until_the_driver_loads(tmp_path):
     def levels(*records):
         (tmp_path / "kmsg").write_text("".join(records))
-        return [result.level for result in kernel_log.Follower(tmp_path / "kmsg", tmp_path / "state", [], []).results()]
+        results = kernel_log.Follower(tmp_path / "kmsg", tmp_path / "state", [], []).results()
+        return [result.level for result in results if result.check == "xid"]
 
     fatal = XID.format(79, "a").partition("] ")[2]
     assert levels(f"12,1,0,-;{fatal}") == ["pass"]

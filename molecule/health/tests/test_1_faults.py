@@ -15,7 +15,7 @@ REASONS = {
     "slowdown": "hardware slowdown: check its cooling",
     "pcie-width": "PCIe width of 8x, not 16x",
     "nvlink": "17 of 18 NVLinks",
-    "fabric": "restart Fabric Manager",
+    "fabric": "is not in the NVLink fabric (In Progress): reboot when idle",
     "driver-mismatch": "module and libraries differ",
     "ib-down": "port mlx5_0 is down",
     "ib-slow": "100 of 400 Gb/s",

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import statistics
 from collections.abc import Mapping
 
+from ..health.saved_output import json_documents
 from ..programs import Outcome
 from .cells import Cell, not_run
 
@@ -24,7 +24,8 @@ PEERS_SHARE = 0.5
 def read_fio(text: str) -> tuple[float, float, float] | None:
     """MB/s written, MB/s read, and random reads a second."""
     try:
-        write, read, random = json.JSONDecoder().raw_decode(text[text.index("{") :])[0]["jobs"]
+        (document,) = json_documents(text)[0]
+        write, read, random = document["jobs"]
         if write["error"] or read["error"] or random["error"]:
             return None
         return write["write"]["bw_bytes"] / 1e6, read["read"]["bw_bytes"] / 1e6, float(random["read"]["iops"])

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from ..health import gpus
-from ..health.verdicts import Result
+from ..health.verdicts import Result, worst
 from . import cells, dcgm, figures, nccl_tests, pairs, storage, survey
 from .allocation import Allocation
 from .cells import Cell
@@ -22,13 +22,19 @@ PARALLEL_STORAGE = 8
 # The first node serves. The other tries until that one listens, and prints one line for each rail.
 RDMA_SCRIPT = """
 server=$1; shift; rail=0
+# From another socket's CPUs and memory, a healthy rail looks slow.
+write_bw() {
+    cpus=$(cat "/sys/class/infiniband/$1/device/local_cpulist" 2>/dev/null)
+    taskset -c "$cpus" true 2>/dev/null && bind="taskset -c $cpus" || bind=
+    timeout 30 $bind ib_write_bw -d "$@"
+}
 for devices; do
     options="-p $((18600 + rail)) -s 1048576 -D 3 -F --report_gbits"
     if [ "$SLURMD_NODENAME" = "${server%%=*}" ]; then
-        timeout 30 ib_write_bw -d "${devices%%,*}" $options >/dev/null
+        write_bw "${devices%%,*}" $options >/dev/null
     else
         for attempt in $(seq 60); do
-            said=$(timeout 30 ib_write_bw -d "${devices##*,}" $options "${server##*=}" 2>&1) && break
+            said=$(write_bw "${devices##*,}" $options "${server##*=}" 2>&1) && break
             case $said in *"Couldn't connect"*) sleep 0.5 ;; *) break ;; esac
         done
         echo "$said" | awk -v rail=$rail '$1 == 1048576 { print "rail", rail, $4 }'
@@ -169,9 +175,9 @@ class Suite:
         run, ranks = nccl_tests.parse(f"{outcome.stdout}\n{outcome.stderr}"), len(nodes) * self._job.gpus
         if outcome.status and not any(result.level == "fail" for result in run.results):
             return run._replace(results=[Result("nccl", "fail", f"the test broke: {outcome.complaint[-300:]}")])
-        if not run.results and run.ranks != ranks:
+        if worst(run.results) in ("pass", "warn") and run.ranks != ranks:
             cause = f"{run.ranks} of {ranks} ranks took part"
-            return run._replace(results=[Result("nccl", "unknown", cause, "build nccl-tests with MPI=1")])
+            return run._replace(results=[Result("nccl", "unknown", cause, nccl_tests.WITH_MPI)])
         return run
 
     def _search(

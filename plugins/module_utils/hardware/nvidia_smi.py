@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 from .. import programs
 from ..errors import Refusal
 
 QUERY_SECONDS = 90
+# Parts of <gpu> that every working GPU can read. Others, such as its addressing mode, fail on healthy GPUs too.
+VITAL_PARTS = (
+    *("product_name", "performance_state", "fb_memory_usage", "utilization", "ecc_errors", "remapped_rows"),
+    *("temperature", "gpu_power_readings", "power_readings", "clocks", "clocks_event_reasons"),
+    "clocks_throttle_reasons",
+)
+# With this many of them unreadable, the GPU is dead, and it is not one query that failed.
+DEAD_PARTS = 3
+NEEDS_RESET = "GPU requires reset"
+_PROCESS_NAME = re.compile(r"<process_name>(?:(?!\n<nvidia_smi_log).){0,4096}?</process_name>", re.DOTALL)
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class DriverGpu(NamedTuple):
@@ -29,17 +42,31 @@ def sysfs_bus_id(bus_id: str) -> str:
     return f"{int(domain, 16):04x}:{rest}"
 
 
+def without_noise(xml: str) -> str:
+    """A user chooses a process's name, and nvidia-smi prints whatever bytes it has."""
+    return _NOT_XML.sub("", _PROCESS_NAME.sub("", xml))
+
+
+def values_of(element: Element) -> set[str]:
+    return {text.strip().strip("[]") for text in element.itertext()}
+
+
+def unreadable_parts(gpu: Element) -> list[str]:
+    return [part.tag for part in gpu if part.tag in VITAL_PARTS and values_of(part) & {"Unknown Error", NEEDS_RESET}]
+
+
 def parse_query(xml: str) -> DriverView:
     """Reads `nvidia-smi -q -x`. A GPU without a minor number is one that the driver cannot use."""
     try:
-        root = ElementTree.fromstring(xml.lstrip())
+        root = ElementTree.fromstring(without_noise(xml).lstrip())
         if root.tag != "nvidia_smi_log":
             raise ValueError(f"its root is <{root.tag}>")
         gpus = {
             sysfs_bus_id(gpu.attrib["id"]): DriverGpu(int(minor), gpu.findtext("uuid"), gpu.findtext("product_name"))
             for gpu in root.findall("gpu")
             if (minor := gpu.findtext("minor_number", "").strip()).isdigit()
-            and not any(text.strip() == "GPU is lost" for text in gpu.itertext())
+            and "GPU is lost" not in values_of(gpu)
+            and len(unreadable_parts(gpu)) < DEAD_PARTS
         }
     except (ElementTree.ParseError, ValueError, KeyError) as error:
         raise Refusal(f"the output of nvidia-smi cannot be read ({error})") from error

@@ -9,74 +9,121 @@ import random
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, cast
 
 from .. import metrics, programs
 from ..errors import Refusal
 from ..store import write_atomically
-from .checks import Checks, Config
+from .checks import Checks
+from .config import Config, keep_as_last_good, load_config
 from .history import HISTORY, History
 from .kernel_log import Follower
 from .node import RUN, Node
 from .policy import Policy
 from .verdicts import EXIT_STATUS, LEVELS, Result, findings, worst
 
-CONFIG = Path("/etc/railyard/health.json")
+KERNEL_LOG = Path("/dev/kmsg")
 VERDICT, CLEAR = RUN / "verdict.json", RUN / "clear"
 WATCHFUL_SECONDS = 10
+SIGN_OFF_SECONDS = 3
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):
+        print(text, flush=True)
+
+
+@contextmanager
+def _carrying_on(failure: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, Refusal) as error:
+        _say(f"{failure}: {error}")
 
 
 class Agent:
     """The rounds have a thread of their own, so that a tool which hangs cannot delay an Xid."""
 
-    def __init__(self, config: Config) -> None:
-        self._config, self._checks, self._history = config, Checks(config), History(HISTORY)
+    def __init__(self, config: Config, own_findings: list[Result]) -> None:
+        self._own_findings = list(own_findings)
+        try:
+            self._history = History(HISTORY)
+        except (OSError, Refusal) as error:
+            self._own_findings.append(Result("agent", "unknown", f"its history cannot be read ({error})"))
+            self._history = History(None)
+            # Reboots that are not on record could repeat for ever.
+            config = config.copy()
+            config["max_reboots"] = 0
+        self._config, self._checks = config, Checks(config)
         self._policy = Policy(config, self._history, Node(config["name"]))
-        self._log = Follower(Path("/dev/kmsg"), RUN / "xids.json", config["drain_xids"], config["ignore_xids"])
+        self._log = Follower(KERNEL_LOG, RUN / "xids.json", config["drain_xids"], config["ignore_xids"])
         self._round: tuple[float, list[Result]] = (0.0, [])
         self._said: list[Result] = []
+        self._handled: tuple[float, list[Result]] | None = None
+        self._handled_at = 0.0
 
     def run(self) -> None:
         threading.Thread(target=self._run_rounds, daemon=True).start()
-        handled = None
         while True:
-            if CLEAR.exists():
+            self.look()
+            time.sleep(1)
+
+    def check(self) -> None:
+        results = self._checks.run()
+        self._round = (time.time(), results)
+
+    def look(self) -> None:
+        """Acts on the last round and on the kernel's log."""
+        if CLEAR.exists():
+            with _carrying_on(f"{CLEAR} is not obeyed"):
+                CLEAR.unlink()
                 self._log.forget()
                 self._history.add(time.time(), "clear", [], "an administrator cleared it")
-                self._policy.watchful, handled = True, None
-                CLEAR.unlink()
-            checked_at, results = self._round
-            results = results + (self._log.results() if self._config["gpus"] else [])
-            results = [result for result in results if result.check not in self._config["skip"]]
-            if (checked_at, results) != handled and (checked_at or worst(results) == "fail"):
-                self._handle(results, checked_at)
-                handled = (checked_at, results)
-            time.sleep(1)
+                self._policy.watchful, self._handled = True, None
+        checked_at, results = self._round
+        results = results + self._log_results() + self._own_findings
+        results = [result for result in results if result.check not in self._config["skip"]]
+        is_sick = worst(results) == "fail"
+        # A drain that could not be placed is tried again, even while a round hangs.
+        is_due = is_sick and time.monotonic() - self._handled_at > WATCHFUL_SECONDS
+        if ((checked_at, results) != self._handled or is_due) and (checked_at or is_sick):
+            self._handle(results, checked_at)
+            self._handled, self._handled_at = (checked_at, results), time.monotonic()
+
+    def _log_results(self) -> list[Result]:
+        if self._config["gpus"]:
+            return self._log.results()
+        # A node without GPUs may be a container, which has no kernel log.
+        return [result for result in self._log.results() if result.check != "xid"]
 
     def _run_rounds(self) -> None:
         while True:
-            try:
-                results = self._checks.run()
-            except Exception as error:  # A fault in one check must be an alert, and not the end of all rounds.
-                results = [Result("agent", "unknown", f"the checks broke ({error!r})")]
-            self._round = (time.time(), results)
+            self.check()
             time.sleep(min(self._config["interval"], WATCHFUL_SECONDS))
             if not self._policy.watchful:
                 # Spread out, so that a cluster's nodes do not all ask the file server at once.
                 time.sleep(max(0, self._config["interval"] - WATCHFUL_SECONDS) * random.uniform(0.8, 1))
 
     def _handle(self, results: list[Result], checked_at: float) -> None:
+        """The drain comes first, so that no file can be in its way."""
+        with _carrying_on("The next round tries again"):
+            self._policy.step(results, time.time())
+        results = results + self._policy.withheld
         if (found := findings(results)) != self._said:
-            print("; ".join(f"{result.level}: {result}" for result in found) or "all checks pass", flush=True)
+            _say("; ".join(f"{result.level}: {result}" for result in found) or "all checks pass")
             self._said = found
         verdict = {"time": checked_at, "verdict": worst(results), "findings": [str(result) for result in found]}
-        write_atomically(VERDICT, json.dumps(verdict).encode(), 0o644)
-        try:
-            self._policy.step(results, time.time())
-        except Refusal as error:
-            print(f"The next round tries again: {error}", flush=True)
-        metrics.publish("health", self._samples(results, checked_at))
+        with _carrying_on(f"{VERDICT} cannot be written"):
+            try:
+                write_atomically(VERDICT, json.dumps(verdict).encode(), 0o644)
+            except OSError:
+                # An earlier pass must not stand.
+                VERDICT.unlink(missing_ok=True)
+                raise
+        with _carrying_on("The metrics cannot be written"):
+            metrics.publish("health", self._samples(results, checked_at))
 
     def _samples(self, results: list[Result], checked_at: float) -> list[metrics.Sample]:
         samples: list[metrics.Sample] = [("railyard_health_checked_timestamp_seconds", {}, checked_at)]
@@ -101,13 +148,34 @@ def show_verdict(config: Config, wait: int) -> int:
     oldest = time.time() - (0 if wait else 3 * (config["interval"] + config["tool_timeout"]))
 
     def read() -> tuple[str, list[str]]:
-        last: dict[str, Any] = json.loads(VERDICT.read_text()) if VERDICT.exists() else {"time": 0}
-        return (last["verdict"], last["findings"]) if last["time"] > oldest else ("unknown", ["the agent is silent"])
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            last = json.loads(VERDICT.read_bytes())
+            if last["time"] > oldest and last["verdict"] in LEVELS:
+                return last["verdict"], last["findings"]
+        return "unknown", [f"the agent is silent, or cannot write {VERDICT}"]
 
     programs.wait_for(lambda: EXIT_STATUS[read()[0]] == 0, wait)
     verdict, lines = read()
     print(verdict, *lines, sep="\n- ")
     return EXIT_STATUS[verdict]
+
+
+def show_history() -> int | str:
+    try:
+        entries = History(HISTORY).entries
+    except (OSError, Refusal) as error:
+        return str(error)
+    for entry in entries:
+        print(time.strftime("%F %T", time.localtime(entry["time"])), f"{entry['event']:<6}", entry["reason"])
+    return 0
+
+
+def sign_off(config: Config) -> None:
+    """A stopped agent turns no job away and holds no claim, and `status` sees that it is gone. Its drain stays."""
+    node = Node(config["name"], SIGN_OFF_SECONDS)
+    node.refuse_jobs(None)
+    with _carrying_on("Slurm keeps the agent's last note"):
+        node.tell("")
 
 
 def main() -> int | str:
@@ -118,19 +186,24 @@ def main() -> int | str:
     verdict.add_argument("--wait", type=int, default=0, metavar="SECONDS", help="wait for a new one that passes")
     verbs.add_parser("history", help="print this node's drains, returns and reboots")
     verbs.add_parser("clear", help="after a repair or a GPU reset: forget the Xids and strikes so far")
-    arguments, config = parser.parse_args(), cast(Config, json.loads(CONFIG.read_text()))
+    verbs.add_parser("sign-off", help="take the agent's note out of Slurm, as the service does when it stops")
+    arguments = parser.parse_args()
+    config, own_findings = load_config()
     if arguments.verb == "verdict":
         return show_verdict(config, arguments.wait)
     if arguments.verb == "history":
-        for entry in History(HISTORY).entries:
-            print(time.strftime("%F %T", time.localtime(entry["time"])), f"{entry['event']:<6}", entry["reason"])
-    elif os.geteuid():
+        return show_history()
+    if os.geteuid():
         return "That needs root."
-    elif arguments.verb == "clear":
+    if arguments.verb == "clear":
         write_atomically(CLEAR, b"", 0o644)
         return 0 if programs.wait_for(lambda: not CLEAR.exists(), 60) else "The agent does not run. Start it."
+    if arguments.verb == "sign-off":
+        sign_off(config)
     else:
-        Agent(config).run()
+        if not own_findings:
+            keep_as_last_good(config)
+        Agent(config, own_findings).run()
     return 0
 
 

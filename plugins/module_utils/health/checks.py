@@ -6,45 +6,22 @@ import json
 import os
 import shutil
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypedDict
 
 from .. import programs
 from ..errors import some_of
 from ..hardware.sysfs import read_text
 from ..storage import mounts
 from . import acs, gpus, ports
+from .config import Config
 from .verdicts import REBOOT, Result
 
-CHECKS = (*gpus.CHECKS, "xid", "nvlink", "acs", "ports", "subnet", "mounts", "disk")
 DISKS = ("/", "/var", "/tmp")
 # So that a small file system is not always too full.
 MAX_RESERVE_SHARE = 0.02
 MAX_STUCK_PROGRAMS = 4
-
-
-class Config(TypedDict):
-    """What the plan expects of this node."""
-
-    name: str
-    sysfs: str
-    gpus: list[str]
-    nvlinks: int
-    adapters: list[str]
-    bridges: list[str]
-    interval: int
-    tool_timeout: int
-    skip: list[str]
-    drain: bool
-    drain_xids: list[int]
-    ignore_xids: list[int]
-    port_gbps: int | None
-    port_errors: int
-    min_free_mib: int
-    shared_percent: int
-    strikes: int
-    max_reboots: int
 
 
 class Checks:
@@ -55,17 +32,35 @@ class Checks:
         self.mount_seconds: dict[str, float] = {}
 
     def run(self) -> list[Result]:
-        self.ports = {name: ports.read_port(self._sysfs, name) for name in self._config["adapters"]}
-        return [
-            *(self._gpus() if self._config["gpus"] else []),
-            *self._watch.judge(self.ports, time.monotonic()),
-            acs.judge(self._sysfs, self._config["bridges"]),
-            *self._mounts(),
-            *self._disks(),
-        ]
+        """Each probe runs alone: one that breaks makes its own checks unknown, and no others."""
+        probes: dict[tuple[str, ...], Callable[[], list[Result]]] = {
+            (*gpus.CHECKS, "nvlink"): self._gpus,
+            ("ports", "subnet"): self._ports,
+            ("acs",): lambda: [acs.judge(self._sysfs, self._config["bridges"])],
+            ("mounts",): self._mounts,
+            ("disk",): self._disks,
+        }
+        return [result for checks, probe in probes.items() for result in self._run_alone(checks, probe)]
+
+    def _run_alone(self, checks: tuple[str, ...], probe: Callable[[], list[Result]]) -> list[Result]:
+        wanted = [check for check in checks if check not in self._config["skip"]]
+        # The ports' counters are metrics too.
+        if not wanted and "ports" not in checks:
+            return []
+        try:
+            return probe()
+        except Exception as error:
+            return [Result(check, "unknown", f"the check {check} broke ({error!r})"[:300]) for check in wanted[:1]]
+
+    def _ports(self) -> list[Result]:
+        bus_ids = self._config["adapter_bus_ids"]
+        self.ports = dict(ports.find_port(self._sysfs, name, bus_ids.get(name)) for name in self._config["adapters"])
+        return self._watch.judge(self.ports, time.monotonic())
 
     def _gpus(self) -> list[Result]:
         expected, links = self._config["gpus"], self._config["nvlinks"]
+        if not expected:
+            return []
         if gone := [bus_id for bus_id in expected if not (self._sysfs / "bus/pci/devices" / bus_id).exists()]:
             count = f"{len(expected) - len(gone)} of {len(expected)} GPUs"
             return [Result("gpus", "fail", f"it has {count}, and not {some_of(gone, 2)}", REBOOT)]
@@ -76,7 +71,11 @@ class Checks:
             return results
         if seen < len(expected):
             results.append(Result("gpus", "fail", f"the driver sees {seen} of {len(expected)} GPUs", REBOOT))
-        return results + (gpus.judge_links(self._ask("nvlink", "-s"), links) if links else [Result("nvlink", "pass")])
+        return results + self._run_alone(("nvlink",), self._links)
+
+    def _links(self) -> list[Result]:
+        links = self._config["nvlinks"]
+        return gpus.judge_links(self._ask("nvlink", "-s"), links) if links else [Result("nvlink", "pass")]
 
     def _ask(self, *words: str) -> programs.Outcome:
         if _stuck_programs("nvidia-smi") >= MAX_STUCK_PROGRAMS:
@@ -85,7 +84,13 @@ class Checks:
 
     def _mounts(self) -> list[Result]:
         results, table, seconds = [Result("mounts", "pass")], mounts.mount_table(), {}
-        for path in (mount["path"] for mount in json.loads(read_text(mounts.MOUNTS) or "[]")):
+        try:
+            paths = [mount["path"] for mount in json.loads(mounts.MOUNTS.read_bytes())]
+        except FileNotFoundError:
+            paths = []
+        except (OSError, ValueError, TypeError, KeyError):
+            return [Result("mounts", "unknown", f"{mounts.MOUNTS} is damaged", "run site.yml")]
+        for path in paths:
             started = time.monotonic()
             if _stuck_programs("stat") >= MAX_STUCK_PROGRAMS or mounts.silent([path]):
                 results.append(Result("mounts", "fail", f"{path} does not answer", "check its server"))

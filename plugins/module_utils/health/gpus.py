@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from ..hardware import nvidia_smi
 from ..programs import Outcome
+from . import saved_output, xids
 from .verdicts import REBOOT, REPAIR, Result
 
 CHECKS = ("driver", "gpus", "memory", "slowdown", "pcie", "fabric")
@@ -23,31 +25,44 @@ FLAGS = (
     ("ecc_errors/tpc_repair_pending", "warn", "has a TPC to repair", "reboot when idle"),
 )
 NO_VALUE = ("", "N/A", "[N/A]")
+# From its root to its end or, when it is cut off, to the next one.
+_DOCUMENT = re.compile(r"<nvidia_smi_log\b.*?(?:</nvidia_smi_log>|(?=<nvidia_smi_log\b)|\Z)", re.DOTALL)
+_PROLOG = re.compile(r"<\?xml [^<>]*>\s*(?:<!DOCTYPE [^<>]*>\s*)?(?:<!--.*?-->\s*)?(?=<nvidia_smi_log\b)")
+INCOMPLETE = Result("driver", "unknown", "this is not the whole output of nvidia-smi -q -x")
 
 
 def judge_run(outcome: Outcome, full_width: bool) -> tuple[list[Result], int]:
     """For a run of `nvidia-smi -q -x`. A tool that breaks says nothing about the hardware."""
     if not outcome.status:
         return judge_xml(outcome.stdout, full_width)
-    said = outcome.stdout + outcome.stderr
-    if "version mismatch" in said:
-        result = Result("driver", "fail", "the driver's module and libraries differ", REBOOT)
-    elif lost := re.search(r"handle for GPU\s?(\S+)|GPU is lost|fallen off the bus", said):
-        result = Result("gpus", "fail", f"GPU {(lost[1] or '').rstrip(':')} is lost", REBOOT)
-    else:
-        result = Result("driver", "unknown", f"nvidia-smi failed ({outcome.complaint[-200:]})", "repair the tool")
-    return [result], 0
+    broken = Result("driver", "unknown", f"nvidia-smi failed ({outcome.complaint[-200:]})", "repair the tool")
+    # It may have printed some GPUs before it gave up.
+    printed = judge_xml(f"{outcome.stdout}\n{outcome.stderr}", full_width)[0]
+    return [result for result in printed if result.level == "fail"] or [broken], 0
 
 
 def judge_xml(xml: str, full_width: bool = False) -> tuple[list[Result], int]:
     """Also returns the count of GPUs. `full_width` is for a board whose GPUs are known to have all their lanes."""
-    gpus, is_whole, announced = _read(xml)
-    results = [result for gpu in gpus for result in _judge_gpu(gpu, full_width)]
-    if not (gpus and is_whole):
-        return [*results, Result("driver", "unknown", "this is not the whole output of nvidia-smi -q -x")], len(gpus)
-    if announced != str(len(gpus)):
-        return [*results, Result("gpus", "unknown", f"it announces {announced} GPUs and lists {len(gpus)}")], len(gpus)
-    return results + [Result(check, "pass") for check in CHECKS], len(gpus)
+    text = _PROLOG.sub("", nvidia_smi.without_noise(xml))
+    runs, seen, is_complete = [], set(), True
+    for document in _DOCUMENT.findall(text):
+        gpus, is_whole, announced = _read(document)
+        results = [result for gpu in gpus for result in _judge_gpu(gpu, full_width)]
+        if not (gpus and is_whole):
+            results.append(INCOMPLETE)
+        elif announced != len(gpus):
+            results.append(Result("gpus", "unknown", f"it announces {announced} GPUs and lists {len(gpus)}"))
+        runs.append(results)
+        is_complete = is_complete and is_whole and announced == len(gpus) > 0
+        seen |= {(gpu.attrib["id"], gpu.findtext("uuid")) for gpu in gpus}
+    rest = _DOCUMENT.sub("\n", text)
+    of_rest = _judge_complaints(rest) or (saved_output.judge_rest("driver", rest) if runs else [INCOMPLETE])
+    results = saved_output.of_runs(runs) + of_rest
+    if is_complete and not of_rest:
+        # A GPU that answers only in part has not shown that its memory or its clocks are sound.
+        is_read = not any(result.level == "unknown" for result in results)
+        results += [Result(check, "pass") for check in (CHECKS if is_read else ("driver", "gpus"))]
+    return results, len(seen)
 
 
 def judge_links(outcome: Outcome, expected: int) -> list[Result]:
@@ -65,19 +80,27 @@ def judge_links(outcome: Outcome, expected: int) -> list[Result]:
     return results
 
 
-def _read(xml: str) -> tuple[list[Element], bool, str]:
-    """A file that is cut off still gives the GPUs before the cut."""
+def _judge_complaints(said: str) -> list[Result]:
+    if "version mismatch" in said:
+        return [Result("driver", "fail", "the driver's module and libraries differ", REBOOT)]
+    if lost := re.search(r"handle for GPU\s?(\S+)|GPU is lost|fallen off the bus", said):
+        return [Result("gpus", "fail", f"GPU {(lost[1] or '').rstrip(':')} is lost", REBOOT)]
+    return []
+
+
+def _read(document: str) -> tuple[list[Element], bool, int]:
+    """One that is cut off still gives the GPUs before the cut."""
     parser: ElementTree.XMLPullParser[Element] = ElementTree.XMLPullParser(["end"])
     ended: list[Element] = []
-    start = max(xml.find("<nvidia_smi_log"), 0)
     try:
-        parser.feed(xml[start:])
+        parser.feed(document)
         for *_, element in parser.read_events():
             if isinstance(element, Element) and element.tag in ("gpu", "attached_gpus", "nvidia_smi_log"):
                 ended.append(element)
     except ElementTree.ParseError:
         pass
-    announced = next(((each.text or "").strip() for each in ended if each.tag == "attached_gpus"), "no")
+    counts = ((each.text or "").strip() for each in ended if each.tag == "attached_gpus")
+    announced = sum(int(count) for count in counts if re.fullmatch("[0-9]{1,6}", count))
     gpus = [each for each in ended if each.tag == "gpu" and "id" in each.attrib]
     return gpus, any(each.tag == "nvidia_smi_log" for each in ended), announced
 
@@ -87,11 +110,18 @@ def _judge_gpu(gpu: Element, full_width: bool) -> Iterator[Result]:
         return (gpu.findtext(path) or "").strip()
 
     name = "GPU " + re.sub(r"^0000(?=\w{4}:)", "", gpu.attrib["id"].lower())
-    if any(part.strip() == "GPU is lost" for part in gpu.itertext()):
+    values, unreadable = nvidia_smi.values_of(gpu), nvidia_smi.unreadable_parts(gpu)
+    if "GPU is lost" in values:
         yield Result("gpus", "fail", f"{name} is lost", REBOOT)
         return
-    if any(part.strip() in ("Unknown Error", "GPU requires reset") for part in gpu.itertext()) and not text("uuid"):
-        yield Result("gpus", "unknown", f"{name} does not answer queries")
+    if nvidia_smi.NEEDS_RESET in values:
+        yield Result("gpus", "fail", f"{name} needs a reset", REBOOT)
+        return
+    if len(unreadable) >= nvidia_smi.DEAD_PARTS:
+        yield Result("gpus", "fail", f"{name} does not answer queries", REBOOT)
+        return
+    if unreadable or ("Unknown Error" in values and not text("uuid")):
+        yield Result("gpus", "unknown", f"{name} does not report its {', '.join(unreadable) or 'uuid'}")
     for path, level, meaning, remedy in FLAGS:
         if text(path) == "Yes":
             yield Result("memory", level, f"{name} {meaning}", remedy)
@@ -101,10 +131,11 @@ def _judge_gpu(gpu: Element, full_width: bool) -> Iterator[Result]:
         for each in [*gpu.findall("ecc_errors/volatile/*"), *gpu.findall("ecc_errors/volatile/double_bit/total")]
         if "uncorrectable" in each.tag or each.tag == "total"
     )
-    if errors := sum(int(count) for count in counts if count.isdigit()):
+    if errors := sum(int(count) for count in counts if count.isdecimal()):
         yield Result("memory", "fail", f"{name} has {errors} uncorrectable memory errors", REBOOT)
     if (action := text("gpu_recovery_action")) not in (*NO_VALUE, "None"):
-        yield Result("gpus", "fail", f"{name} asks for the recovery action {action}", REBOOT)
+        level, remedy = ("unknown", "") if action == "Unknown Error" else xids.judge_action(action)
+        yield Result("gpus", level, f"{name} asks for the recovery action {action}", remedy)
     if any(re.search("_hw_.*slowdown$", each.tag) and each.text == "Active" for each in gpu.findall("*/*")):
         yield Result("slowdown", "fail", f"{name} is in hardware slowdown", "check its cooling and power")
     current, most = (text(f"pci/pci_gpu_link_info/link_widths/{which}_link_width") for which in ("current", "max"))
@@ -112,7 +143,13 @@ def _judge_gpu(gpu: Element, full_width: bool) -> Iterator[Result]:
         level = "fail" if full_width else "warn"
         yield Result("pcie", level, f"{name} has a PCIe width of {current}, not {most}", "reseat it")
     state, status = text("fabric/state"), text("fabric/status")
+    summary = text("fabric/health/summary")
     if state in ("Not Started", "In Progress") or (state == "Completed" and status not in (*NO_VALUE, "Success")):
-        yield Result("fabric", "fail", f"{name} is not in the NVLink fabric ({state})", "restart Fabric Manager")
-    elif text("fabric/health/summary") not in (*NO_VALUE, "Healthy"):
-        yield Result("fabric", "warn", f"{name} has the fabric health {text('fabric/health/summary')}")
+        # After a restart of Fabric Manager, NVLink SHARP does not work until the GPUs are reset.
+        yield Result("fabric", "fail", f"{name} is not in the NVLink fabric ({state})", "reboot when idle")
+    elif summary == "Unhealthy" or text("fabric/health/route_unhealthy") == "True":
+        yield Result("fabric", "fail", f"{name} has an unhealthy NVLink fabric", "check its NVSwitches")
+    elif summary not in (*NO_VALUE, "Healthy"):
+        yield Result("fabric", "warn", f"{name} has the fabric health {summary}")
+    elif text("fabric/health/bandwidth") == "Degraded":
+        yield Result("fabric", "warn", f"{name} has degraded bandwidth in the NVLink fabric")

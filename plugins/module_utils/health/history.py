@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import TypedDict
@@ -33,11 +34,12 @@ class History:
         self._path = path
         self.entries: list[Entry] = []
         for line in path.read_bytes().splitlines() if path and path.exists() else []:
-            with suppress(ValueError, KeyError, TypeError):  # A line that a power cut left unfinished.
+            with suppress(ValueError, KeyError, TypeError, RecursionError):  # A line that a power cut left unfinished.
                 entry = json.loads(line)
                 if entry["format"] > FORMAT:
                     raise Refusal(f"{path} has format {entry['format']}, from a newer Railyard. Run that one's site.")
-                self.entries.append(entry)
+                if _is_sound(entry):
+                    self.entries.append(entry)
 
     def add(self, now: float, event: str, faults: list[str], reason: str) -> bool:
         """False when it could not be stored. A full disk must not keep a node from being drained."""
@@ -68,9 +70,24 @@ class History:
         """Those that the node was drained for, and has not come back from."""
         return {fault for entry in self.since("resume") if entry["event"] == "drain" for fault in entry["faults"]}
 
-    def strikes(self) -> int:
-        """How often the commonest open fault had drained the node when it last did. Waiting does not lower it."""
+    def strikes(self) -> Counter[str]:
+        """For each check, how often its commonest open fault had drained the node when it last did.
+
+        Waiting does not lower the count.
+        """
         drains = [entry for entry in self.since("resume", "clear") if entry["event"] == "drain"]
         earlier = self.recent("drain", drains[-1]["time"]) if drains else []
-        faults = {fault for entry in drains for fault in entry["faults"]}
-        return max((sum(fault in entry["faults"] for entry in earlier) for fault in faults), default=0)
+        strikes: Counter[str] = Counter()
+        for fault in {fault for entry in drains for fault in entry["faults"]}:
+            check = fault.partition(":")[0]
+            strikes[check] = max(strikes[check], sum(fault in entry["faults"] for entry in earlier))
+        return strikes
+
+
+def _is_sound(entry: dict[str, object]) -> bool:
+    faults = entry["faults"]
+    return (
+        isinstance(entry["time"], (int, float))
+        and isinstance(faults, list)
+        and all(isinstance(text, str) for text in [entry["event"], entry["reason"], *faults])
+    )

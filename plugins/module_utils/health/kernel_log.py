@@ -6,6 +6,8 @@ import codecs
 import json
 import os
 import re
+import time
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +15,7 @@ from typing import IO, Any
 
 from ..store import write_atomically
 from ..text import encoding_of
-from . import xids
+from . import kernel_signs, xids
 from .verdicts import Result, summed_up
 
 CHUNK_BYTES = 2**20
@@ -29,21 +31,34 @@ _CUT_XID = re.compile(r"Xid(?!.*\): \d+, pid=[^,]*, name=[^,]*, .)|NVRM:? ?(Xi?)
 _RECORD = re.compile(r"(\d+),(\d+),[^;]*;(.*)")
 # The driver sets every GPU up anew when it loads.
 DRIVER_LOADS = "NVRM: loading NVIDIA"
+STATE_FORMAT = 2
+# These lines quote names that a user chooses.
+_ABOUT_A_PROGRAM = re.compile(r"\]: segfault at |\btraps: |\baudit: ")
+
+
+def _parse(line: str) -> xids.Event | None:
+    event = xids.parse(line) or kernel_signs.parse(line)
+    return None if event and _ABOUT_A_PROGRAM.search(line) else event
 
 
 def inspect(file: IO[bytes]) -> dict[str, Any]:
     results: dict[Result, None] = {}
     codes: dict[str, set[int]] = {"Xid": set(), "SXid": set()}
+    signs: Counter[tuple[str, str]] = Counter()
     is_log, last = False, "\n"
     for last in _blocks(file):
         is_log = is_log or _KERNEL_LINE.search(last) is not None
-        for line in last.splitlines() if "Xid" in last or "off the bus" in last else []:
-            if event := xids.parse(line[:MAX_LINE]):
-                is_log = True
-                codes[event.kind].add(event.code)
-                result = xids.judge(event)
-                if len(results) < MAX_RESULTS * (2 if result.level == "fail" else 1):
-                    results[result] = None
+        is_of_interest = any(word in last for word in ("Xid", *kernel_signs.KEYWORDS))
+        for event in filter(None, map(_parse, last.split("\n") if is_of_interest else [])):
+            is_log = True
+            if event.kind in kernel_signs.SIGNS:
+                signs[event.kind, event.device if len(signs) < MAX_RESULTS else ""] += event.code
+                continue
+            codes[event.kind].add(event.code)
+            result = xids.judge(event)
+            if result.level != "pass" and len(results) < MAX_RESULTS * (2 if result.level == "fail" else 1):
+                results[result] = None
+    results |= {kernel_signs.judge(kind, device, count): None for (kind, device), count in signs.items()}
     if not is_log:
         results[Result("xid", "unknown", "this is not a kernel log", "give the output of dmesg")] = None
     elif not last.endswith("\n"):
@@ -60,6 +75,8 @@ def _blocks(file: IO[bytes]) -> Iterator[str]:
     decoder = codecs.getincrementaldecoder(encoding)("replace")
     while chunk:
         text = rest + decoder.decode(chunk).replace("\r", "\n").replace("\u00a0", " ")
+        # A crash leaves a run of zero bytes in a log file.
+        text = text.replace("\0", "")
         end = text.rfind("\n") + 1
         rest = text[end:][-MAX_LINE:]
         if end:
@@ -77,26 +94,37 @@ class Follower:
         self._descriptor: int | None = None
         self._sequence, self._rest = -1, ""
         self._events: dict[Result, xids.Event] = {}
-        with suppress(OSError, ValueError):
-            self._sequence, events = json.loads(state.read_text())
-            for event in events:
-                self._note(xids.Event(*event))
+        # For each sign and device: its count, and when it was first and last read, on the monotonic clock.
+        self._signs: dict[tuple[str, str], tuple[int, float, float]] = {}
+        try:
+            self._load()
+        except (OSError, ValueError, TypeError, LookupError):
+            # What the ring still holds is read again.
+            self._sequence = -1
+            self._signs.clear()
 
     def results(self) -> list[Result]:
         try:
             self._read()
+            reading = [Result(check, "pass") for check in kernel_signs.CHECKS]
         except OSError as error:
-            return [*self._events, Result("xid", "unknown", f"{self._device} cannot be read ({error.strerror})")]
-        return [*self._events, Result("xid", "pass")]
+            reading = [Result("xid", "unknown", f"{self._device} cannot be read ({error.strerror})")]
+        now = time.monotonic()
+        self._signs = {
+            key: seen for key, seen in self._signs.items() if not kernel_signs.has_lapsed(key[0], *seen, now)
+        }
+        signs = (kernel_signs.judge(kind, device, count) for (kind, device), (count, *_) in self._signs.items())
+        return [*self._events, *(result for result in signs if result.level != "pass"), *reading]
 
     def forget(self) -> None:
         self._events.clear()
+        self._signs.clear()
         self._save()
 
     def _read(self) -> None:
         if self._descriptor is None:
             self._descriptor = os.open(self._device, os.O_RDONLY | os.O_NONBLOCK)
-        before = list(self._events)
+        before = (list(self._events), dict(self._signs))
         with suppress(BlockingIOError):
             while True:
                 with suppress(BrokenPipeError):  # The ring has overtaken this reader, which goes on from its start.
@@ -105,7 +133,7 @@ class Follower:
                     *lines, self._rest = (self._rest + data.decode(errors="replace")).split("\n")
                     for line in lines:
                         self._take(line)
-        if list(self._events) != before:
+        if (list(self._events), self._signs) != before:
             self._save()
 
     def _take(self, line: str) -> None:
@@ -116,12 +144,32 @@ class Follower:
         self._sequence = int(record[2])
         if record[3].startswith(DRIVER_LOADS):
             self._events.clear()
-        elif event := xids.parse(record[3]):
+            self._signs = {key: seen for key, seen in self._signs.items() if kernel_signs.SIGNS[key[0]].check != "xid"}
+        elif (event := _parse(record[3])) and event.kind in kernel_signs.SIGNS:
+            now = time.monotonic()
+            count, first, _ = self._signs.get((event.kind, event.device), (0, now, now))
+            self._signs[event.kind, event.device] = (count + event.code, first, now)
+        elif event:
             self._note(event)
 
     def _note(self, event: xids.Event) -> None:
         if (result := xids.judge(event, *self._rules)).level != "pass":
             self._events.setdefault(result, event)
 
+    def _load(self) -> None:
+        state = json.loads(self._state.read_bytes())
+        if isinstance(state, list):  # Format 1 has only Xids.
+            state = {"sequence": state[0], "xids": state[1], "signs": []}
+        self._sequence = int(state["sequence"])
+        for event in state["xids"]:
+            self._note(xids.Event(*event))
+        for kind, device, count, first, last in state["signs"]:
+            if kind in kernel_signs.SIGNS:
+                self._signs[kind, device] = (int(count), float(first), float(last))
+
     def _save(self) -> None:
-        write_atomically(self._state, json.dumps([self._sequence, list(self._events.values())]).encode())
+        state = {"format": STATE_FORMAT, "sequence": self._sequence, "xids": list(self._events.values())}
+        state["signs"] = [[*key, *seen] for key, seen in self._signs.items()]
+        # What is in memory still drains the node.
+        with suppress(OSError):
+            write_atomically(self._state, json.dumps(state).encode())

@@ -35,6 +35,16 @@ def gbps_of(rate: str) -> float:
     return float(found[0]) if found else 0.0
 
 
+def find_port(sysfs: Path, planned_name: str, bus_id: str | None) -> tuple[str, Port]:
+    """By its bus id where that is known, since udev may rename an adapter. Also returns its present name."""
+    if bus_id is None:
+        return planned_name, read_port(sysfs, planned_name)
+    if device := min((sysfs / "bus/pci/devices" / bus_id).glob("infiniband/*"), default=None):
+        return device.name, read_port(sysfs, device.name)
+    # Another adapter may have its name by now.
+    return f"{planned_name} at {bus_id}", Port("missing", 0.0, 0, 0, 0, 0)
+
+
 def read_port(sysfs: Path, name: str) -> Port:
     port = sysfs / "class/infiniband" / name / "ports/1"
 

@@ -10,7 +10,11 @@ from .verdicts import REBOOT, REPAIR, Result
 
 # Codes, their meaning, the level and the remedy.
 _ROWS: tuple[tuple[tuple[int, ...], str, str, str], ...] = (
-    ((8, 11, 13, 25, 31, 32, 39, 40, 41, 43, 45, 68, 69, 80, 94), "an application's error", "pass", ""),
+    ((8, 11, 13, 25, 31, 32, 39, 40, 41, 43, 45, 68, 69, 80), "an application's error", "pass", ""),
+    ((94,), "contained memory error", "pass", ""),
+    # For these NVIDIA asks for a restart of the application, or for nothing.
+    ((37, 38, 44, 60, 66, 67, 70, 71, 72, 75, 76, 77, 88, 89, 139, 141), "needs no action on the node", "pass", ""),
+    ((*range(82, 87), *range(96, 108), *range(126, 136)), "needs no action on the node", "pass", ""),
     ((48, 171, 172), "double-bit memory error", "fail", REBOOT),
     ((54,), "auxiliary power is missing", "fail", REPAIR),
     ((63,), "a row is marked for remapping", "warn", "reboot when idle"),
@@ -27,10 +31,12 @@ _ROWS: tuple[tuple[tuple[int, ...], str, str, str], ...] = (
 XIDS = {code: tuple(row) for codes, *row in _ROWS for code in codes}
 NVLINK5 = range(144, 151)
 RECOVERY_ACTION = 154
+IMEX_REMEDY = "check nvidia-imex on the nodes of its NVLink domain"
 _XID = re.compile(r"(NVRM: Xid|\bSXid) \((?:PCI:)?([0-9A-Fa-f:.]{5,20})[^)]{0,40}\): (\d{1,6}),?(.*)")
 _LOST = re.compile(r"NVRM: (?:GPU (?:at )?(?:PCI:)?([0-9A-Fa-f:]{5,20}))?.{0,160}fallen off the bus")
 # A user chooses a process's name.
-_PROCESS = re.compile(r"name=[^,]*")
+_PROCESS = re.compile(r"name=[^,]{0,16}")
+_CAUSE = re.compile(r"caused by (?:previous )?Xid (\d{1,6})")
 
 
 class Event(NamedTuple):
@@ -43,10 +49,18 @@ class Event(NamedTuple):
 
 def parse(line: str) -> Event | None:
     if found := _XID.search(line):
-        return Event(found[1].removeprefix("NVRM: "), int(found[3]), found[2].lower(), _PROCESS.sub("", found[4]))
+        text = _PROCESS.sub("", found[4][:1000])
+        return Event(found[1].removeprefix("NVRM: "), int(found[3]), found[2].lower(), text)
     if found := _LOST.search(line):
         return Event("Xid", 79, (found[1] or "").lower(), "")
     return None
+
+
+def judge_action(action: str) -> tuple[str, str]:
+    """The level and the remedy for a GPU's recovery action. The IMEX domain's is not this node's to take."""
+    if action == "None":
+        return "pass", ""
+    return ("warn", IMEX_REMEDY) if "imex" in action.lower() else ("fail", REBOOT)
 
 
 def judge(event: Event, drain_on: Collection[int] = (), ignore: Collection[int] = ()) -> Result:
@@ -55,9 +69,13 @@ def judge(event: Event, drain_on: Collection[int] = (), ignore: Collection[int] 
         meaning, level, remedy = ("fatal NVLink error", "fail", REBOOT) if is_fatal else ("NVLink event", "warn", "")
     elif event.code == RECOVERY_ACTION:
         action = (re.findall(r"\(([^)]*)\)", event.text) or ["None"])[-1]
-        meaning, level, remedy = (f"asks for {action}", "pass" if action == "None" else "fail", REBOOT)
+        meaning, (level, remedy) = f"asks for {action}", judge_action(action)
     else:
         meaning, level, remedy = XIDS.get(event.code, ("not in Railyard's table", "warn", "see NVIDIA's catalogue"))
+    if level == "pass" and (cause := _CAUSE.search(event.text)):
+        # The cause's own line may be gone from the log.
+        of_cause = judge(event._replace(code=int(cause[1]), text=""), drain_on, ignore)
+        meaning, level, remedy = f"caused by Xid {cause[1]}", of_cause.level, of_cause.remedy
     if event.code in drain_on:
         level, remedy = "fail", remedy or REPAIR
     part = f"{'GPU' if event.kind == 'Xid' else 'NVSwitch'} {event.device}".strip()

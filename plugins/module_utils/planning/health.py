@@ -12,7 +12,7 @@ from .node_network import fabric_adapters
 
 SETTINGS = (
     *("interval", "tool_timeout", "skip", "drain", "drain_xids", "ignore_xids", "port_gbps", "port_errors"),
-    *("min_free_mib", "shared_percent", "strikes", "max_reboots"),
+    *("min_free_mib", "shared_percent", "strikes", "max_reboots", "max_drained"),
 )
 # Others depend on these hosts, whatever their own jobs do.
 NEVER_REBOOTED = ("slurm_controller", "slurm_login", "nfs_server", "monitoring")
@@ -23,15 +23,17 @@ def plan_health(host: Host, name: str) -> dict[str, Any] | None:
         return None
     machine, has_gpus = host.machine, "gpu_nodes" in host.groups
     adapters = fabric_adapters(host) if has_gpus and host.settings["rdma_stack"] != "none" else []
+    bus_ids = {adapter["rdma_name"]: adapter["bus_id"] for adapter in adapters if adapter["rdma_name"]}
     config = {key: host.settings[f"health_{key}"] for key in SETTINGS}
     if any(group in host.groups for group in NEVER_REBOOTED):
         config["max_reboots"] = 0
     return config | {
         "name": name,
         "sysfs": host.settings["preflight_sysfs"],
-        "gpus": [gpu["bus_id"] for gpu in machine["gpus"]] * has_gpus,
-        "nvlinks": _nvlinks(host) * has_gpus,
-        "adapters": [adapter["rdma_name"] for adapter in adapters if adapter["rdma_name"]],
+        "gpus": [gpu["bus_id"] for gpu in machine["gpus"]] if has_gpus else [],
+        "nvlinks": _nvlinks(host) if has_gpus else 0,
+        "adapters": list(bus_ids),
+        "adapter_bus_ids": bus_ids,
         # A virtual machine needs ACS.
         "bridges": [] if machine["virtual"] else _bridges_between(machine, adapters),
     }

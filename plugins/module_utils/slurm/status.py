@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 from .. import metrics
 from ..errors import Refusal, some_of
-from ..health.node import read_note
+from ..health import notes
 from . import commands
 from .commands import NodeState
 
@@ -32,11 +32,20 @@ def lines(states: Mapping[str, NodeState], jobs: Mapping[str, int]) -> list[str]
     usable = sum(state.gpus for state in states.values() if state.takes_jobs)
     used, total = (sum(getattr(state, key) for state in states.values()) for key in ("allocated_gpus", "gpus"))
     remarks: dict[tuple[str, str], list[str]] = {}
+    now, unwatched = time.time(), []
     for name, state in states.items():
+        note = notes.read(state.extra)
         if not state.takes_jobs:
             remarks.setdefault(("Out of service", state.reason or "+".join(sorted(state.states))), []).append(name)
-        elif finding := read_note(state.extra)[1]:
-            remarks.setdefault(("Warning", finding), []).append(name)
+        elif note.worst_finding:
+            heading = (
+                "Not drained, because health_max_drained is reached" if "budget:fail" in note.checks else "Warning"
+            )
+            remarks.setdefault((heading, note.worst_finding), []).append(name)
+        if state.answers and notes.lacks_agent(state.extra, now):
+            unwatched.append(name)
+    if unwatched:
+        remarks["No health agent runs", "see health_enabled, and `systemctl status railyard-health` there"] = unwatched
     return [
         f"Nodes: {len(states)} ({', '.join(f'{kinds[kind]} {kind}' for kind in KINDS if kinds[kind])})",
         f"GPUs: {total} ({usable} in service, {used} allocated)",

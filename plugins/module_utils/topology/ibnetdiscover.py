@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from ..errors import Refusal
@@ -12,6 +12,8 @@ _NODE = re.compile(r'(Switch|Ca|Rt)\s+\d+\s+"([SHR]-[0-9a-f]{16})"(?:\s+#\s+"(.*
 _LINK = re.compile(r'\[\d+\]\S*\s+"([SHR]-[0-9a-f]{16})"\[\d+\]')
 # "gpu01 mlx5_0" or "gpu01 HCA-1". A card's factory description has more words.
 _HOST_AND_CARD = re.compile(r"([A-Za-z0-9][\w.-]*) +[\w-]+")
+_RATE = re.compile(r"\[(\d+)\].*\s(\d{1,2})x([A-Z]DR(?:10)?)\b")
+LANE_GBPS = {"SDR": 2.5, "DDR": 5, "QDR": 10, "FDR10": 10, "FDR": 14, "EDR": 25, "HDR": 50, "NDR": 100, "XDR": 200}
 PLACEHOLDER_NAMES = ("localhost", "ubuntu", "debian")
 
 
@@ -60,6 +62,46 @@ def parse(text: str) -> Fabric:
         adapter_hosts={node[2:]: host for node, text in adapters.items() if (host := _host_name(text))},
         undescribed={node for node in links if node not in descriptions},
     )
+
+
+def split_scans(text: str) -> list[str]:
+    """A scan begins with its heading, and describes each device once."""
+    scans: list[list[str]] = [[]]
+    described: set[str] = set()
+    for line in text.splitlines():
+        node = _NODE.match(line.strip())
+        if described and ("# Topology file" in line or (node and node[2] in described)):
+            scans.append([])
+            described = set()
+        if node:
+            described.add(node[2])
+        scans[-1].append(line)
+    return ["\n".join(lines) for lines in scans]
+
+
+def slow_links(text: str) -> list[str]:
+    """A link's peers are those of its switch that lead to the same kind of device, or with none, the fabric's."""
+    links: dict[tuple[str, str], list[tuple[str, tuple[float, str]]]] = defaultdict(list)
+    switch = None
+    for line in map(str.strip, text.splitlines()):
+        if node := _NODE.match(line):
+            switch = (node[2], node[3] or node[2]) if node[1] == "Switch" else None
+        elif switch and (link := _LINK.match(line)) and (rate := _RATE.match(line)) and rate[3] in LANE_GBPS:
+            peer = re.findall(r'"([^"]*)"', line)[-1]
+            if "Aggregation Node" not in peer:
+                speed = (int(rate[2]) * LANE_GBPS[rate[3]], f"{rate[2]}x{rate[3]}")
+                links[switch[0], link[1][0]].append((f"port {rate[1]} of {switch[1]}, to {peer},", speed))
+    of_fabric: dict[str, Counter[tuple[float, str]]] = defaultdict(Counter)
+    for (_, kind), own in links.items():
+        of_fabric[kind].update(speed for _, speed in own)
+    found = []
+    for (_, kind), own in links.items():
+        counts = Counter(speed for _, speed in own) if len(own) > 1 else of_fabric[kind]
+        usual = max((count, speed) for speed, count in counts.items())[1]
+        found += [
+            f"{name} runs at {speed[1]}, and its peers at {usual[1]}" for name, speed in own if speed[0] < usual[0]
+        ]
+    return found
 
 
 def _host_name(description: str) -> str | None:

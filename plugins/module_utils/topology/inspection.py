@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from ..errors import Refusal
+from ..health.verdicts import LEVELS
 from ..text import encoding_of
 from . import ibnetdiscover, nccl_xml, tree
+
+# The tool's own complaints, and its other layout, that of -p.
+_UNREAD = re.compile(r"^(?:ibwarn: |ibpanic: |ibnetdiscover: |\S+\.c:\d+; |(?:CA|SW) +\d+ +\d+ 0x).*", re.MULTILINE)
 
 
 def inspect_nccl_topology(data: bytes) -> dict[str, Any]:
@@ -22,7 +27,15 @@ def inspect_nccl_topology(data: bytes) -> dict[str, Any]:
 
 
 def inspect_ibnetdiscover(data: bytes) -> dict[str, Any]:
-    text = data.decode(encoding_of(data), errors="replace")
+    """Of several scans each is judged alone, since one would fill the gaps of another. The counts are the worst's."""
+    scans = [_inspect_scan(scan) for scan in ibnetdiscover.split_scans(data.decode(encoding_of(data), "replace"))]
+    if len(scans) == 1:
+        return scans[0]
+    findings = [f"scan {number}: {finding}" for number, scan in enumerate(scans, 1) for finding in scan["findings"]]
+    return max(scans, key=lambda scan: LEVELS.index(scan["verdict"])) | {"findings": findings}
+
+
+def _inspect_scan(text: str) -> dict[str, Any]:
     try:
         fabric = ibnetdiscover.parse(text)
     except Refusal as error:
@@ -32,6 +45,9 @@ def inspect_ibnetdiscover(data: bytes) -> dict[str, Any]:
     findings = [f"{host} is cabled unlike its peers: it has {how}" for host, how in sorted(oddities.items())]
     if nameless := len(fabric.adapter_switches) - len(fabric.adapter_hosts):
         findings.append(f"{nameless} adapters have no host name in their description, and are left out")
+    findings += ibnetdiscover.slow_links(text)
+    if unread := _UNREAD.search(text):
+        findings.append(f"a part of the fabric may be missing, since the file also holds: {unread[0].strip()[:160]}")
     if fabric.undescribed:
         findings.insert(0, f"the file is incomplete: {len(fabric.undescribed)} linked devices have no record")
     return {

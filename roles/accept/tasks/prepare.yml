@@ -1,7 +1,7 @@
 ---
 - name: Keep the acceptance test's tools and schedule
   railyard.gpu.ensure:
-    packages: "{{ ['fio'] if preflight_host.gpu and 'storage' not in accept_skip else [] }}"
+    packages: "{{ ['fio'] if preflight_host.gpu and 'storage' not in accept_options.skip else [] }}"
     files: "{{ [accept_program, accept_own_files] | flatten if accept_is_scheduled else [] }}"
     services:
       - name: railyard-accept.timer

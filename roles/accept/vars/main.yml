@@ -1,23 +1,26 @@
 ---
+# The role also runs on clusters that Railyard did not build, so it has no plan to give an empty variable its default.
+accept_defaults: "{{ lookup('ansible.builtin.file', role_path ~ '/defaults/main.yml') | from_yaml }}"
 accept_options:
   nodes: "{{ accept_nodes }}"
   partition: "{{ accept_partition }}"
   account: "{{ accept_account }}"
-  minutes: "{{ accept_minutes }}"
-  step_seconds: "{{ accept_step_seconds }}"
-  skip: "{{ accept_skip }}"
-  dcgm_level: "{{ accept_dcgm_level }}"
-  nccl_program: "{{ accept_nccl_program }}"
-  mpi: "{{ accept_mpi }}"
+  minutes: "{{ accept_minutes | default(accept_defaults.accept_minutes, true) }}"
+  step_seconds: "{{ accept_step_seconds | default(accept_defaults.accept_step_seconds, true) }}"
+  skip: "{{ accept_skip | default(accept_defaults.accept_skip, true) }}"
+  dcgm_level: "{{ accept_dcgm_level | default(accept_defaults.accept_dcgm_level, true) }}"
+  nccl_program: "{{ accept_nccl_program | default(accept_defaults.accept_nccl_program, true) }}"
+  mpi: "{{ accept_mpi | default(accept_defaults.accept_mpi, true) }}"
   node_busbw: "{{ accept_node_busbw }}"
   fabric_busbw: "{{ accept_fabric_busbw }}"
   storage_path: "{{ accept_storage_path }}"
-  storage_mib: "{{ accept_storage_mib }}"
-  storage_seconds: "{{ accept_storage_seconds }}"
+  storage_mib: "{{ accept_storage_mib | default(accept_defaults.accept_storage_mib, true) }}"
+  storage_seconds: "{{ accept_storage_seconds | default(accept_defaults.accept_storage_seconds, true) }}"
   storage_mbps: "{{ accept_storage_mbps }}"
   storage_iops: "{{ accept_storage_iops }}"
 accept_submit_host: >-
   {{ (groups.slurm_controller | default([]) + groups.slurm_login | default([]) + ansible_play_hosts) | first }}
 accept_limited_to: >-
   {{ ansible_play_hosts | intersect(groups.gpu_nodes | default([])) if ansible_limit is defined else [] }}
-accept_saved_as: "{{ accept_report_dir | expanduser | realpath }}/accept-{{ accept_result.stamp }}"
+accept_saved_in: "{{ accept_report_dir | default(accept_defaults.accept_report_dir, true) }}"
+accept_saved_as: "{{ accept_saved_in | expanduser | realpath }}/accept-{{ accept_result.stamp }}"

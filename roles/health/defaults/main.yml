@@ -12,3 +12,4 @@ health_min_free_mib: 1024
 health_shared_percent: 30
 health_strikes: 5
 health_max_reboots: 0
+health_max_drained: auto

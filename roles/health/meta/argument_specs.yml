@@ -5,7 +5,7 @@ argument_specs:
     options:
       health_enabled:
         type: bool
-        description: Run it.
+        description: Run the health agent. When false, it is stopped and its prolog is removed.
       health_interval:
         type: int
         description: Seconds between rounds of checks. The kernel's log is read every second.
@@ -15,7 +15,8 @@ argument_specs:
       health_skip:
         type: list
         elements: str
-        choices: [driver, gpus, memory, slowdown, pcie, fabric, xid, nvlink, acs, ports, subnet, mounts, disk]
+        choices:
+          [driver, gpus, memory, slowdown, pcie, fabric, xid, nvlink, acs, ports, subnet, mounts, disk, host_memory, nvme, adapter]
         description: Checks to leave out.
       health_drain:
         type: bool
@@ -42,7 +43,12 @@ argument_specs:
         description: A fault that can be shared drains no node once this share of the nodes has it.
       health_strikes:
         type: int
-        description: A node stays out after this many drains for one fault within a week.
+        description: A node stays out after this many drains within a week for one fault that cannot be shared.
+      health_max_drained:
+        type: raw
+        description: >-
+          How many nodes the agents may keep drained in the whole cluster, as a count or a share such as 10%.
+          With auto it is a fifth of the nodes or three, whichever is more, and never all of two or more.
       health_max_reboots:
         type: int
         description: How often in a week an idle, drained node may reboot itself, when that is the remedy.

@@ -23,4 +23,5 @@
       - {path: /usr/local/libexec/railyard/prolog.d/00-health, state: absent}
       - {path: /run/railyard-metrics/health.prom, state: absent}
     services: [{name: railyard-health, state: stopped}]
-  when: not health_enabled | bool
+  # A node that still waits for its drivers has no plan for its network, and none for the agent yet.
+  when: preflight_host.health is none and preflight_host.network is not none

@@ -1,0 +1,61 @@
+"""How many nodes the health agents may keep out of service, counted over the whole cluster."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+from ..slurm.commands import HEALTH_REASON, NodeState
+from . import notes
+
+AUTO_PERCENT = 20
+AUTO_NODES = 3
+PROLOG_REASON = "Prolog error"
+# Slurm itself drains a node whose prolog or epilog fails.
+AUTOMATIC_REASONS = (HEALTH_REASON, PROLOG_REASON, "Epilog error")
+
+
+class Standing(NamedTuple):
+    has_gpus: bool
+    # "in" service, "out" through automation, or "away": down, or drained by a person or a playbook.
+    place: str
+
+
+class Usage(NamedTuple):
+    others_out: int
+    allowed: int
+    nodes: int
+
+    @property
+    def has_room(self) -> bool:
+        return self.others_out < self.allowed
+
+
+def allowed(setting: str, nodes: int) -> int:
+    """`setting` is health_max_drained."""
+    if setting == "auto":
+        return max(1, min(max(AUTO_NODES, nodes * AUTO_PERCENT // 100), nodes - 1))
+    if setting.endswith("%"):
+        return max(1, nodes * int(setting.removesuffix("%")) // 100)
+    return int(setting)
+
+
+def standing(state: NodeState) -> Standing:
+    is_drained = "DRAIN" in state.states and state.reason.startswith(AUTOMATIC_REASONS)
+    if is_drained or (state.answers and notes.read(state.extra).claims):
+        place = "out"
+    else:
+        place = "in" if state.takes_jobs else "away"
+    return Standing(bool(state.gpus), place)
+
+
+def usage(setting: str, own: NodeState, census: Counter[Standing]) -> Usage:
+    """The tighter of two counts: over all nodes, and over those of this one's kind, with or without GPUs."""
+    others = census - Counter([standing(own)])
+
+    def among(*kinds: bool) -> Usage:
+        out = sum(others[Standing(kind, "out")] for kind in kinds)
+        nodes = 1 + out + sum(others[Standing(kind, "in")] for kind in kinds)
+        return Usage(out, allowed(setting, nodes), nodes)
+
+    return min(among(True, False), among(bool(own.gpus)), key=lambda each: each.allowed - each.others_out)

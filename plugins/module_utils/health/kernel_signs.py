@@ -1,0 +1,91 @@
+"""Faults that show in the kernel's log without an Xid. A new message is a new row."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from .verdicts import REBOOT, REPAIR, Result
+from .xids import Event
+
+CHECKS = ("xid", "host_memory", "nvme", "adapter")
+WARNING_SECONDS = 86400
+# Every pattern below holds one of these, so that a large log can be passed over quickly.
+KEYWORDS = ("NVRM", "EDAC", "mce:", "nvme", "Port module event", "insufficient power")
+_BUS_ID = r"(?P<device>[0-9A-Fa-f]{4,8}:[0-9A-Fa-f]{2}:[0-9A-Fa-f]{2}\.\d)"
+_EDAC = r"EDAC (?P<device>MC\d{1,4}): (?:(?P<count>\d{1,9}) )?"
+_ADAPTER = rf"(?:mlx5_core {_BUS_ID}: .{{0,80}})?"
+
+
+class Sign(NamedTuple):
+    pattern: str
+    check: str
+    level: str
+    part: str
+    meaning: str
+    remedy: str
+    # Fewer than this many mean nothing.
+    threshold: int = 1
+
+
+SIGNS = {
+    "init failed": Sign(
+        rf"NVRM: (?:GPU {_BUS_ID}: )?.{{0,40}}(?:RmInitAdapter|rm_init_adapter) failed",
+        *("xid", "fail", "GPU", "cannot be started by the driver", REBOOT),
+    ),
+    "reset required": Sign(
+        r"NVRM: .{0,400}(?:NV_ERR_RESET_REQUIRED|GPU marked for reset)",
+        *("xid", "fail", "a GPU", "needs a reset", REBOOT),
+    ),
+    "link discovery": Sign(
+        r"NVRM: .{0,200}(?:postRxDetLinkMask failed|Failed to update Rx Detect Link mask)",
+        *("xid", "fail", "a GPU", "fails to discover its NVLinks", REBOOT),
+    ),
+    "uncorrected": Sign(
+        rf"{_EDAC}UE\b|mce: Uncorrected hardware memory error",
+        *("host_memory", "fail", "host memory", "has an uncorrected error", REPAIR),
+    ),
+    "corrected": Sign(
+        rf"{_EDAC}CE\b",
+        *("host_memory", "warn", "host memory", "has many corrected errors", "plan to replace the module"),
+        threshold=10,
+    ),
+    "disk errors": Sign(
+        r"(?:I/O|critical (?:medium|target)) error,? (?:on )?dev (?P<device>nvme\d{1,4})",
+        *("nvme", "warn", "disk", "has I/O errors", "read its `nvme smart-log`"),
+    ),
+    "disk disabled": Sign(
+        r"nvme (?P<device>nvme\d{1,4}): Disabling device after reset failure",
+        *("nvme", "fail", "disk", "is disabled after a failed reset", REPAIR),
+    ),
+    "transceiver hot": Sign(
+        rf"{_ADAPTER}Port module event.{{0,80}}High Temperature",
+        *("adapter", "warn", "adapter", "has an overheated transceiver", "check its cooling"),
+    ),
+    "slot power": Sign(
+        rf"{_ADAPTER}Detected insufficient power on the PCIe slot",
+        *("adapter", "warn", "adapter", "reports too little power from its PCIe slot", "check the slot's power limit"),
+    ),
+}
+_PATTERNS = {kind: re.compile(sign.pattern) for kind, sign in SIGNS.items()}
+
+
+def parse(line: str) -> Event | None:
+    """The event's kind is a key of SIGNS, and its code is the count of errors that the line reports."""
+    for kind, pattern in _PATTERNS.items() if any(word in line for word in KEYWORDS) else ():
+        if found := pattern.search(line):
+            groups = found.groupdict()
+            return Event(kind, int(groups.get("count") or 1), groups.get("device") or "", "")
+    return None
+
+
+def judge(kind: str, device: str, count: int) -> Result:
+    sign = SIGNS[kind]
+    text = " ".join(filter(None, (sign.part, device, sign.meaning)))
+    return Result(sign.check, sign.level if count >= sign.threshold else "pass", text, sign.remedy, kind)
+
+
+def has_lapsed(kind: str, count: int, first_seen: float, last_seen: float, now: float) -> bool:
+    """A warning ends a day after its last line, and a count below the threshold a day after its first."""
+    sign = SIGNS[kind]
+    return sign.level == "warn" and now - (last_seen if count >= sign.threshold else first_seen) > WARNING_SECONDS
