@@ -78,5 +78,10 @@ def _apt_question(found: dict[str, Any], reader: Reader, variables: dict[str, An
 
 def _without_passwords(settings: dict[str, Any]) -> dict[str, Any]:
     """An address with a password is refused, but verbose output would still print it."""
-    addresses = (name for name in settings if name.endswith("_url") or name == "base_proxy")
-    return settings | {name: without_credentials(settings[name]) for name in addresses if settings[name]}
+    cleaned = dict(settings)
+    for name, value in settings.items():
+        if value and (name.endswith("_url") or name == "base_proxy"):
+            cleaned[name] = without_credentials(value)
+        elif isinstance(value, dict) and name.endswith("_repository") and value["url"]:
+            cleaned[name] = value | {"url": without_credentials(value["url"])}
+    return cleaned

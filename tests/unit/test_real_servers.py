@@ -7,8 +7,10 @@ import jinja2
 import pytest
 from builders import bare_host, controller, host, memory, plan, settings
 
-from plugins.module_utils.hardware import sysfs
-from plugins.module_utils.host import stack_survey
+from plugins.module_utils.errors import Refusal
+from plugins.module_utils.hardware import nvidia_smi, pcie, sysfs
+from plugins.module_utils.host import nvidia_driver, stack_survey, survey
+from plugins.module_utils.planning import installs
 from plugins.module_utils.planning.inputs import Inputs
 from plugins.module_utils.summary import preflight_lines, site_lines
 from plugins.plugin_utils.variables import specs
@@ -39,8 +41,6 @@ def by_path(files):
 
 
 def question(node):
-    from plugins.module_utils.planning import installs
-
     groups = {"slurm_controller": ["ctl"], "gpu_nodes": ["gpu01"]}
     return installs.question(node, Inputs(groups, settings(), [node], {}, None))
 
@@ -111,6 +111,7 @@ def test_adapters_keep_the_names_that_they_have():
     assert "rdma_rename %k NAME_KERNEL" in rule(gpu_node())
     assert "NAME_KERNEL" in rule(gpu_node(stack={"packages": {"rdma-core": "50"}}))
     assert rule(with_names(gpu_node(), "ibp{}s0")) == ""
+    assert rule(with_names(gpu_node(), "mlx5_ib{}")) == ""
     assert rule(gpu_node(stack={"naming_rule": "foreign"})) == ""
     assert rule(gpu_node(rdma_stack="none")) == ""
 
@@ -123,8 +124,6 @@ def test_a_new_node_is_named_like_the_rest_of_its_cluster_and_an_old_one_is_neve
 
 
 def test_acs_and_the_iommu_are_in_preflight_and_the_summary(tmp_path):
-    from plugins.module_utils.hardware import pcie
-
     node = gpu_node(gpus=1, adapters=0)
     node.machine["gpus"][0]["pci_path"] = ["pci0000:18", "0000:18:01.0", "0000:19:00.0", "0000:1a:00.0"]
     devices = tmp_path / "bus/pci/devices"
@@ -197,9 +196,6 @@ def test_signed_modules_follow_the_kernels_flavour_and_not_an_old_kernel(kernel,
 
 
 def test_the_kernel_that_signed_modules_bring_must_have_them(tmp_path, monkeypatch):
-    from plugins.module_utils.errors import Refusal
-    from plugins.module_utils.host import nvidia_driver
-
     monkeypatch.setattr(stack_survey, "BOOT", tmp_path)
     monkeypatch.setattr(nvidia_driver, "MODULES", tmp_path)
     write_files(tmp_path, **{"vmlinuz-6.8.0-50-generic": "", "vmlinuz-6.8.0-100-generic": ""})
@@ -278,9 +274,6 @@ def test_every_function_of_the_nvlink_bridge_is_marked(tmp_path):
 
 
 def test_a_grace_nodes_memory_is_without_that_of_its_gpus(tmp_path, monkeypatch):
-    from plugins.module_utils.hardware import nvidia_smi
-    from plugins.module_utils.host import survey
-
     monkeypatch.setattr(nvidia_smi, "query", lambda: nvidia_smi.DriverView(None, {}))
     for node, (cpus, mib) in enumerate([("0-71", 490_000), ("", 97_280), ("", 0)]):
         meminfo = f"Node {node} MemTotal:       {mib * 1024} kB\nNode {node} MemFree: 1 kB"

@@ -1,5 +1,6 @@
 """What a real server brings: nightly updates, an image's own files and pins, and features that are turned off."""
 
+import json
 from contextlib import contextmanager
 
 import pytest
@@ -9,6 +10,8 @@ from railyard.lab.stand_ins.apt import Package, new_signer
 
 NODE = "gpu02"
 AZURE_NCCL = "NCCL_IB_PCI_RELAXED_ORDERING=1\nNCCL_TOPO_FILE=/opt/microsoft/ndv5/topo.xml\nNCCL_IGNORE_CPU_AFFINITY=1\n"
+# A lab host can give Docker no network and no overlay.
+DOCKER_IN_THE_LAB = {"bridge": "none", "iptables": False, "ip6tables": False, "ip-forward": False}
 UPDATES = """#clear Unattended-Upgrade::Origins-Pattern;
 Unattended-Upgrade::Origins-Pattern:: "label=updates";
 Dir::Etc::sourcelist "/srv/updates/sources.list";
@@ -113,3 +116,24 @@ def test_containers_are_turned_off_but_not_under_a_job(cluster):
     finally:
         site()
     assert has_pyxis()
+
+
+def test_railyards_docker_gets_device_links_and_stops_when_it_is_turned_off(cluster):
+    def site(**variables):
+        return cluster.site("--tags", "containers", "--limit", NODE, verify_job=False, **variables)
+
+    def states(question):
+        return set(cluster.host(NODE).run(f"systemctl {question} docker.socket docker containerd").stdout.split())
+
+    cluster.write(NODE, "/etc/docker/daemon.json", json.dumps(DOCKER_IN_THE_LAB | {"storage-driver": "vfs"}))
+    try:
+        site(docker_enabled=True, container_toolkit_enabled=None)
+        assert states("is-active") == {"active"}
+        assert cluster.root(NODE, "readlink /dev/char/195:255").endswith("nvidiactl")
+        assert site(docker_enabled=True).changed_tasks == []
+        site()
+        assert (states("is-active"), states("is-enabled")) == ({"inactive"}, {"disabled"})
+        assert cluster.host(NODE).file("/var/lib/docker").is_directory
+    finally:
+        cluster.root(NODE, "DEBIAN_FRONTEND=noninteractive apt-get -yqq purge docker.io docker-cli containerd")
+        cluster.root(NODE, "rm -rf /etc/docker /etc/railyard/installed/docker.io /etc/railyard/installed/containerd")

@@ -15,7 +15,8 @@ from .inputs import Host, Inputs
 
 # As rdma-core's rule makes them: the protocol, then the firmware's index, the slot or the PCI address.
 SLOT_NAME = re.compile(r"(ib|roce|rdma|iw|opa)[oPps]\d")
-KERNEL_NAMES = f'{HEADER}ACTION=="add", SUBSYSTEM=="infiniband", PROGRAM="rdma_rename %k NAME_KERNEL"\n'
+KERNEL_NAME = re.compile(r"(mlx[45](_bond)?|efa|bnxt_re|irdma|hfi1)_?\d+")
+KEEP_KERNEL_NAMES = f'{HEADER}ACTION=="add", SUBSYSTEM=="infiniband", PROGRAM="rdma_rename %k NAME_KERNEL"\n'
 START_AT_BOOT = {"run": ["systemctl", "enable", "openibd"], "unless": ["systemctl", "is-enabled", "--quiet", "openibd"]}
 # What the next boot would do, before any name is written down.
 RENAME_NOW = {
@@ -108,13 +109,15 @@ def _extra_modules(host: Host) -> list[str]:
 
 
 def _naming_rule(host: Host, stack: str) -> list[dict[str, str]]:
-    """rdma-core's rule would turn mlx5_0 into ibp24s0 at the next boot. Names that it has already given stay."""
+    """rdma-core's rule would turn mlx5_0 into ibp24s0 at the next boot. Any other names stay as they are."""
     author = host.stack.get("naming_rule", "nobody")
     if stack == "none" or author == "foreign":
         return []
     names = [adapter["rdma_name"] for adapter in host.machine["adapters"] if adapter["rdma_name"]]
-    has_kernel_names = not any(map(SLOT_NAME.match, names)) if names else "rdma-core" not in host.stack["packages"]
-    return [{"path": RDMA_NAMING_RULE, "content": KERNEL_NAMES}] if author == "railyard" or has_kernel_names else []
+    has_kernel_names = all(map(KERNEL_NAME.fullmatch, names)) if names else "rdma-core" not in host.stack["packages"]
+    return (
+        [{"path": RDMA_NAMING_RULE, "content": KEEP_KERNEL_NAMES}] if author == "railyard" or has_kernel_names else []
+    )
 
 
 def _follows_slot_names(host: Host, inputs: Inputs) -> bool:

@@ -2,13 +2,13 @@
 - name: Keep Google's repository of apt's transport
   railyard.gpu.ensure:
     downloads:
-      - {url: "{{ preflight_discovered.settings.tcpxo_transport_url }}/doc/apt-key.gpg", path: /etc/apt/keyrings/railyard-google.asc}
-      - {url: "{{ preflight_discovered.settings.tcpxo_module_url }}/doc/repo-signing-key.gpg", path: /etc/apt/keyrings/railyard-artifact-registry.asc}
+      - {url: "{{ tcpxo_transport_source }}/doc/apt-key.gpg", path: /etc/apt/keyrings/railyard-google.asc}
+      - {url: "{{ tcpxo_module_source }}/doc/repo-signing-key.gpg", path: /etc/apt/keyrings/railyard-artifact-registry.asc}
     files:
       - path: /etc/apt/sources.list.d/railyard-artifact-registry.sources
         content: |
           Types: deb
-          URIs: {{ preflight_discovered.settings.tcpxo_transport_url }}
+          URIs: {{ tcpxo_transport_source }}
           Suites: apt-transport-artifact-registry-stable
           Components: main
           Signed-By: /etc/apt/keyrings/railyard-google.asc /etc/apt/keyrings/railyard-artifact-registry.asc
@@ -21,7 +21,7 @@
       - path: /etc/apt/sources.list.d/railyard-tcpxo.sources
         content: |
           Types: deb
-          URIs: {{ 'ar+' if preflight_discovered.settings.tcpxo_module_url.endswith('.pkg.dev') else '' }}{{ preflight_discovered.settings.tcpxo_module_url }}/projects/gce-ai-infra
+          URIs: {{ 'ar+' if tcpxo_module_source.endswith('.pkg.dev') else '' }}{{ tcpxo_module_source }}/projects/gce-ai-infra
           Suites: gpudirect-tcpxo-apt
           Components: main
           Architectures: all
