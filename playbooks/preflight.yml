@@ -3,13 +3,13 @@
   ansible.builtin.import_playbook: _inventory.yml
 
 - name: Look for problems, without changing anything
-  hosts: ~^(slurm_controller|slurm_login|gpu_nodes|cpu_nodes|nfs_server|monitoring)$
+  hosts: "{{ groups | railyard.gpu.members_of }}"
   gather_facts: false
   become: true
   roles: [railyard.gpu.preflight]
 
 - name: Give the verdict
-  hosts: ~^(slurm_controller|slurm_login|gpu_nodes|cpu_nodes|nfs_server|monitoring)$
+  hosts: "{{ groups | railyard.gpu.members_of }}"
   gather_facts: false
   tasks:
     - name: List what a run would fetch

@@ -3,7 +3,7 @@
   ansible.builtin.import_playbook: _inventory.yml
 
 - name: Show how the cluster is doing
-  hosts: ~^(slurm_controller|slurm_login|gpu_nodes|cpu_nodes|provider_slurm)$
+  hosts: "{{ groups | railyard.gpu.members_of(['slurm_controller', 'slurm_login', 'gpu_nodes', 'cpu_nodes', 'provider_slurm']) }}"
   gather_facts: false
   tasks:
     - name: Ask Slurm

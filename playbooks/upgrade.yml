@@ -3,7 +3,7 @@
   ansible.builtin.import_playbook: _inventory.yml
 
 - name: Refuse a jump that Slurm does not support
-  hosts: ~^(slurm_controller|slurm_login|gpu_nodes|cpu_nodes|nfs_server|monitoring)$
+  hosts: "{{ groups | railyard.gpu.members_of }}"
   gather_facts: false
   become: true
   any_errors_fatal: true
@@ -23,7 +23,7 @@
       when: upgrade_slurm | default(none) is truthy and groups.slurm_controller is not subset(ansible_play_hosts)
 
 - name: Look for what is pending
-  hosts: ~^(slurm_controller|slurm_login|gpu_nodes|cpu_nodes|nfs_server|monitoring)$
+  hosts: "{{ groups | railyard.gpu.members_of }}"
   gather_facts: false
   become: true
   check_mode: true
@@ -31,7 +31,7 @@
   roles: [railyard.gpu.cluster]
 
 - name: Move Slurm's controllers
-  hosts: ~^(slurm_controller|slurm_login|gpu_nodes|cpu_nodes|nfs_server|monitoring)$
+  hosts: "{{ groups | railyard.gpu.members_of }}"
   gather_facts: false
   become: true
   any_errors_fatal: true
@@ -47,7 +47,7 @@
       ansible.builtin.include_role: {name: railyard.gpu.upgrade, tasks_from: controllers}
 
 - name: Find what each node needs
-  hosts: ~^(gpu_nodes|cpu_nodes)$
+  hosts: "{{ groups | railyard.gpu.members_of(['gpu_nodes', 'cpu_nodes']) }}"
   gather_facts: false
   become: true
   any_errors_fatal: true
@@ -71,7 +71,7 @@
       ansible.builtin.include_role: {name: railyard.gpu.upgrade, tasks_from: finish}
 
 - name: Move Slurm on the login nodes
-  hosts: ~^(slurm_controller|slurm_login)$
+  hosts: "{{ groups | railyard.gpu.members_of(['slurm_controller', 'slurm_login']) }}"
   gather_facts: false
   become: true
   tasks:

@@ -27,6 +27,8 @@ class ActionModule(ActionBase):
         super().run(tmp, task_vars)
         variables = task_vars or {}
         arguments, discovered = plain(self._task.args), variables.get("preflight_discovered", {})
+        if arguments.get("only_when_idle"):
+            arguments.setdefault("part", self._part(variables))
         if "status" not in discovered or self._task.delegate_to:
             return self._converge(arguments, variables)
         discovered_at = discovered["status"]["clock"]
@@ -40,14 +42,21 @@ class ActionModule(ActionBase):
         result = self._converge(arguments, variables)
         if result.get("changed") and not self._task.check_mode:
             result["ansible_facts"] = {"railyard_touched_after": discovered_at}
+            if "change_mark" in result:
+                result["ansible_facts"]["railyard_change_mark"] = result["change_mark"]
         return result
+
+    def _part(self, variables: dict[str, Any]) -> str:
+        """What a later run has to include, for this task to be tried again."""
+        tags = sorted(set(plain(self._task.tags)) - {"always", "never"})
+        return str(tags[0] if tags else plain(variables.get("role_name", "all")).rpartition(".")[2])
 
     def _converge(self, declared: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         first: dict[str, Any] = self._execute_module(module_args=declared, task_vars=task_vars)
         if "missing_packages" not in first:
             return first
         self._task.environment = [*(self._task.environment or []), APT_ENVIRONMENT]
-        arguments = {**APT_OPTIONS, "name": first["missing_packages"], "update_cache": first["update_lists"]}
+        arguments = {**APT_OPTIONS, "name": first["missing_packages"]}
         installed = self._execute_module("ansible.builtin.apt", arguments, task_vars=task_vars)
         if installed.get("failed"):
             return {"failed": True, "msg": f"Could not {first['changes'][-1]}: {installed.get('msg')}"}
@@ -57,7 +66,8 @@ class ActionModule(ActionBase):
                 "failed": True,
                 "msg": f"apt knows {', '.join(missing)} only as a virtual package. Name a real one.",
             }
+        first_mark = {"change_mark": first["change_mark"]}
         merged: dict[str, Any] = {
             key: [*first.get(key, []), *second.get(key, [])] for key in ("changes", "diff") if key in first
         }
-        return {**second, **merged, "changed": True}
+        return {**first_mark, **second, **merged, "changed": True}

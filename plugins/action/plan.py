@@ -6,9 +6,11 @@ from dataclasses import fields
 from typing import Any
 
 from ..module_utils.errors import Finding, Refusal
-from ..module_utils.planning import scripts, values
+from ..module_utils.munge import keys
+from ..module_utils.planning import scripts, stored_state
 from ..module_utils.planning.inputs import Host, Inputs, Memory
 from ..module_utils.planning.plan import make_plan
+from ..module_utils.slurm import drains
 from ..module_utils.summary import preflight_lines
 from ..plugin_utils.probe import ProbeAction
 from ..plugin_utils.variables import CLUSTER_WIDE, Reader, plain
@@ -27,6 +29,8 @@ class ActionModule(ProbeAction):
         settings = {name: reader.value(name) for name in sorted(CLUSTER_WIDE)}
         inputs = Inputs(groups=plain(variables["groups"]), settings=settings, hosts=[], silent={}, memory=None)
         inputs.second_pass, inputs.check_mode, inputs.fabric_scan = second_pass, self._task.check_mode, scan
+        roles = plain([*variables.get("ansible_role_names", []), *variables.get("ansible_parent_role_names", [])])
+        inputs.removing = "railyard.gpu.remove_nodes" in roles
         for kind in ("controller_prolog", "controller_epilog"):
             inputs.warnings += scripts.deadlock_warnings(kind, reader.scripts(kind))
         inputs.problems += reader.problems
@@ -35,6 +39,8 @@ class ActionModule(ProbeAction):
             try:
                 answer = self.probe({"munge_key": _declared_key(settings)}, variables)
                 inputs.memory = Memory(**{field.name: answer[field.name] for field in fields(Memory)})
+                stored_state.recognise_members(inputs, inputs.memory)
+                inputs.warnings += stored_state.warnings(inputs.memory)
             except Refusal as error:
                 inputs.problems.append(Finding(inputs.controller, str(error), "Every run needs the controller."))
         plan = make_plan(inputs)
@@ -44,12 +50,13 @@ class ActionModule(ProbeAction):
             return {"failed": True, "msg": "\n".join([f"{outcome}, because of these problems:", *lines])}
         if self._task.args.get("strict") and plan["skipped_hosts"].keys() & set(variables["ansible_play_batch"]):
             return {"failed": True, "msg": "\n".join(plan["skipped_lines"])}
-        return {**plan, "report": preflight_lines(plan)}
+        scope = drains.scope_of(roles, plain(variables["ansible_run_tags"]), plain(variables["ansible_skip_tags"]))
+        return {**plan, "report": preflight_lines(plan), "scope": scope}
 
 
 def _declared_key(settings: dict[str, Any]) -> str | None:
     with suppress(Refusal):  # The planner reports a malformed one.
-        return base64.b64encode(values.decode_munge_key(settings["munge_key"] or "")).decode()
+        return base64.b64encode(keys.decode(settings["munge_key"] or "")).decode()
     return None
 
 

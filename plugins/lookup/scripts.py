@@ -12,7 +12,7 @@ options:
 """
 
 RETURN = r"""
-_raw: {description: One mapping with C(files) and C(commands)., type: list, elements: dict}
+_raw: {description: One mapping with C(files) and C(commands) and C(digests)., type: list, elements: dict}
 """
 
 from typing import Any

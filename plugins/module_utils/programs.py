@@ -6,7 +6,6 @@ import os
 import shlex
 import signal
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -35,7 +34,8 @@ def run(argv: Sequence[str], timeout: float = 60, env: Mapping[str, str] | None 
     prefixes = ("SLURM_", "SQUEUE_", "SINFO_", "SRUN_", "SACCT", "SCONTROL_")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
     environment = {**inherited, "PATH": SYSTEM_PATH, "LC_ALL": "C", **(env or {})}
-    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+    # In memory, because on a full file system the output would be lost.
+    with open(os.memfd_create("stdout"), "w+b") as stdout, open(os.memfd_create("stderr"), "w+b") as stderr:
         try:
             process = subprocess.Popen(
                 argv,

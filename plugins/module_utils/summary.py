@@ -13,6 +13,8 @@ OPTIONAL_RESULTS = {
         "Name a mirror or package files (docs/containers.md), or set enroot_enabled: false.",
     ),
     "grafana_fetched": ("Grafana is not set up", "Name a mirror in grafana_url, or set grafana_enabled: false."),
+    "prometheus_targeted": ("Prometheus was not told of these hosts", "Mend the monitoring host, and run again."),
+    "monitoring_retired": ("A former monitoring host was not stopped", "Mend it, or take it out with remove_nodes."),
     "nccl_tests_built": ("nccl-tests is not built", "Mend that, or set nccl_tests_enabled: false."),
 }
 IDLE_RESULTS = (
@@ -26,6 +28,8 @@ IDLE_RESULTS = (
     "scratch_mounted",
     "docker_installed",
     "tcpxo_installed",
+    "containers_removed",
+    "ipoib_removed",
 )
 
 
@@ -53,7 +57,9 @@ def left_undone(variables_by_host: Mapping[str, Mapping[str, Any]], hosts: list[
         if changes := [change for name in IDLE_RESULTS for change in variables.get(name, {}).get("pending", [])]:
             waiting.setdefault(some_of(changes, 4), []).append(host)
         for name, (cause, fix) in OPTIONAL_RESULTS.items():
-            if reason := variables.get(name, {}).get("gave_up"):
+            result = variables.get(name, {})
+            ignored_error = result.get("msg") if result.get("failed") or result.get("unreachable") else None
+            if reason := result.get("gave_up") or ignored_error:
                 given_up.append(Finding(host, f"{cause}, because {reason}", fix))
     pending = [_pending(f"{some_of(names)}, until no job runs there: {changes}") for changes, names in waiting.items()]
     return pending + [f"Warning: {line}" for line in describe(given_up)]
@@ -82,7 +88,7 @@ def site_lines(
         counts = f"{cluster['nodes_in_service']} of {cluster['nodes']} nodes and {cluster['gpus_in_service']} GPUs"
         lines = [f"Cluster {name}: {counts} take jobs."]
     else:
-        lines = [f"Cluster {name}: slurmctld is not running."]
+        lines = [f"Cluster {name}: slurmctld is not running. Run site.yml with the tag slurm, which starts it."]
     reason = job.get("reason") or "not needed"
     lines.append(
         f"Test job: {job.get('verdict', 'not run')}" + (f" {reason}." if reason.startswith("on ") else f" ({reason}).")

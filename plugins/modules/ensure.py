@@ -10,6 +10,8 @@ description:
   - M(ansible.builtin.apt) installs those that are named without a version, and is kept from starting services.
   - An installed package changes only when it is named with another version.
   - A service restarts when a file that it watches is newer than it is, so an interrupted run loses no restart.
+  - If a service does not start on files that this task has just replaced, the previous files go back.
+  - Directories above the files, under C(/etc) and Railyard's own, lose any right of other users to write there.
 author: The Railyard maintainers
 extends_documentation_fragment: railyard.gpu.check_mode
 options:
@@ -52,6 +54,9 @@ options:
       - This host's name in Slurm. If it has jobs, nothing changes and the changes are returned as pending.
       - Otherwise it is drained before the first change. The role C(verify) lifts that drain.
     type: str
+  part:
+    description: The tag or role that has to run again before that drain is lifted. The task fills it in.
+    type: str
   files:
     description: Files and directories. Missing parents are created.
     type: list
@@ -70,7 +75,7 @@ options:
       block: {description: "Lines to keep first in a file that others also edit; empty removes them.", type: str}
       owner: {description: A name or id., type: str, default: root}
       group: {description: A name or id., type: str, default: root}
-      mode: {description: "In octal. By default 0644, or 0755 for a directory.", type: str}
+      mode: {description: "In octal and in quotes. By default 0644, or 0755 for a directory.", type: raw}
       validate: {description: A command that must accept the new file's path., type: list, elements: str}
       exclusive: {description: Remove the files in this directory that are not declared., type: bool, default: false}
   commands:
@@ -86,7 +91,7 @@ options:
       secret: {description: Keep the program's output out of errors., type: bool, default: false}
   kernel_modules: {description: Modules to load now., type: list, elements: str, default: []}
   services:
-    description: systemd units. A started one is also enabled.
+    description: systemd units. A started one is also enabled, and unmasked unless it is optional.
     type: list
     elements: dict
     default: []
@@ -95,6 +100,10 @@ options:
       state: {description: Whether it runs., type: str, choices: [started, stopped], default: started}
       watch: {description: The files that it reads when it starts., type: list, elements: str, default: []}
       ready: {description: A command that succeeds once it serves., type: list, elements: str}
+      alive:
+        description: A command that hangs when the service hangs. The task then fails before it changes anything.
+        type: list
+        elements: str
       optional: {description: Leave it stopped where its own conditions forbid a start., type: bool, default: false}
 """
 
@@ -110,6 +119,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 changes: {description: One line for each change., returned: always, type: list, elements: str}
+change_mark: {description: What tells this change from earlier ones., returned: after a change, type: str}
 gave_up: {description: Why a download was given up., returned: when one was, type: str}
 pending: {description: The changes that wait for jobs to end., returned: on a busy node, type: list, elements: str}
 """
@@ -120,7 +130,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.errors import Refusal
-from ..module_utils.host import declared
+from ..module_utils.host import change_mark, declared
 from ..module_utils.module import Changes, run_module
 from ..module_utils.slurm import commands, idle
 
@@ -136,7 +146,7 @@ FILE = {
     "block": {"type": "str"},
     "owner": {"type": "str", "default": "root"},
     "group": {"type": "str", "default": "root"},
-    "mode": {"type": "str"},
+    "mode": {"type": "raw"},
     "validate": WORDS,
     "exclusive": FLAG,
 }
@@ -152,6 +162,7 @@ SERVICE = {
     "state": {"type": "str", "choices": ["started", "stopped"], "default": "started"},
     "watch": {**WORDS, "default": []},
     "ready": WORDS,
+    "alive": WORDS,
     "optional": FLAG,
 }
 DOWNLOAD = {
@@ -168,6 +179,7 @@ ARGUMENTS = {
     "packages": {**WORDS, "default": []},
     "holds": {**WORDS, "default": []},
     "only_when_idle": {"type": "str"},
+    "part": {"type": "str"},
     "kernel_modules": {**WORDS, "default": []},
     "files": {**ENTRIES, "options": FILE},
     "commands": {**ENTRIES, "options": COMMAND, "required_one_of": [("unless", "stamp")]},
@@ -176,11 +188,14 @@ ARGUMENTS = {
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
-    result = converge_when_allowed(module, changes)
+    try:
+        result = converge_when_allowed(module, changes)
+    finally:
+        mark = {"change_mark": change_mark.renew()} if changes.done and not module.check_mode else {}
     if module.params["declaration"] and not (result or module.check_mode):
         with suppress(OSError):
             declared.keep(module.params)
-    return result
+    return result | mark
 
 
 def converge_when_allowed(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
@@ -192,12 +207,12 @@ def converge_when_allowed(module: AnsibleModule, changes: Changes) -> dict[str, 
     module.check_mode = check_mode
     if not foreseen.done:
         return {}
-    busy, drained = idle.take_this_node(module.params["only_when_idle"], check_mode)
+    busy, drained = idle.take_this_node(module.params["only_when_idle"], module.params["part"], check_mode)
     if busy:
         return {"pending": foreseen.done}
     try:
         return declared.converge(module, module.params, changes)
-    except Refusal:
+    except (Refusal, OSError):
         # A node that is half changed stays out. One that is as it was goes back to work.
         commands.resume([] if changes.done else drained)
         raise

@@ -39,9 +39,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils.errors import Refusal
 from ..module_utils.host import survey
 from ..module_utils.module import Changes, run_module
-from ..module_utils.store import Store
+from ..module_utils.slurm import access, last_good
+from ..module_utils.store import LIVE_MUNGE_KEY, MUNGE_KEY_BYTES, Store
 
 ARGUMENTS = {
     "munge_key": {"type": "str", "no_log": True},
@@ -52,16 +54,49 @@ ARGUMENTS = {
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     """The controller's half: the action plugin of the same name plans with what this returns."""
-    store = Store()
-    stored, declared = store.munge_key(), module.params["munge_key"]
+    store, status = Store(), survey.read_status()
+    # Before the records: a run that adds a host writes its record first.
+    hosts_in_force = last_good.host_names()
+    nodes, damaged = store.sound_and_damaged_nodes()
+    faults, cluster, key = [], None, None
+    try:
+        cluster = store.cluster()
+        key = store.munge_key()
+        if cluster and status["cluster_id"] and not key:
+            raise Refusal(f"{store.munge_key_file} is missing. {store.munge_key_remedy()}")
+        if key and not cluster:
+            raise Refusal(f"{store.cluster_file} is missing. {store.cluster_remedy()}")
+        if key and cluster and status["cluster_id"] == cluster["id"]:
+            check_against_live_key(store, key)
+    except Refusal as error:
+        faults.append(str(error))
+    declared = module.params["munge_key"]
     return {
-        "cluster": store.cluster(),
-        "nodes": store.nodes(),
-        "has_munge_key": stored is not None,
-        "munge_key_differs": bool(stored and declared and stored != base64.b64decode(declared)),
+        "cluster": cluster,
+        "nodes": nodes,
+        "has_munge_key": key is not None,
+        "munge_key_differs": bool(key and declared and key != base64.b64decode(declared)),
         "restoring": store.restoring.exists(),
-        "status": survey.read_status(),
+        "faults": faults,
+        "lost_records": sorted({*hosts_in_force, *damaged} - set(nodes)),
+        "rotating_key": store.new_munge_key_file.exists(),
+        "status": status,
+        "access": access.read(),
     }
+
+
+def check_against_live_key(store: Store, key: bytes) -> None:
+    """A key that was cut short can still have a valid length, so only a second copy shows the damage."""
+    live = LIVE_MUNGE_KEY.read_bytes() if LIVE_MUNGE_KEY.exists() else b""
+    if len(live) not in MUNGE_KEY_BYTES or live == key:
+        return
+    if store.new_munge_key_file.exists():
+        raise Refusal("The munge key was being replaced when that was cut off. Run the playbook rotate_key again.")
+    raise Refusal(
+        f"{store.munge_key_file} and {LIVE_MUNGE_KEY} differ, so one of them is damaged. "
+        f"Compare their `sha256sum` with that of a node's {LIVE_MUNGE_KEY}. If the first is wrong, run "
+        f"`install -D -m 600 {LIVE_MUNGE_KEY} {store.munge_key_file}` on the controller; if the second, delete it."
+    )
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ module: remember
 short_description: Keep the cluster's identity, user ids and munge key
 description:
   - Runs on the first controller. What is stored is added to and never replaced.
+  - It closes the store to all but root, and keeps a spare copy of C(cluster.json) in C(/etc/railyard).
 author: The Railyard maintainers
 extends_documentation_fragment: railyard.gpu.check_mode
 options:
@@ -27,16 +28,19 @@ encoded_key: {description: The munge key in base64., returned: with O(munge), ty
 """
 
 import base64
+import os
 import secrets
 import uuid
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils.disk import write_atomically
 from ..module_utils.errors import Refusal
 from ..module_utils.module import Changes, run_module
+from ..module_utils.munge import keys
 from ..module_utils.records import RECORD_FORMAT, Cluster
-from ..module_utils.store import Store
+from ..module_utils.store import SPARE_CLUSTER, Store
 
 ARGUMENTS = {
     "cluster_name": {"type": "str", "required": True},
@@ -60,6 +64,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         add_ids(cluster["group_ids"], {group["name"]: group["gid"] for group in params["groups"]}, changes)
         if changes.done and not module.check_mode:
             store.save_cluster(cluster)
+        protect(store, changes, module.check_mode)
         if not params["munge"]:
             return {"cluster_id": cluster["id"]}
         key = store.munge_key()
@@ -68,9 +73,21 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
             changes.note("store a munge key")
             if not module.check_mode:
                 store.save_munge_key(key)
-    # Ansible blanks any result that holds a no_log argument. A line break, which base64 ignores, keeps them apart.
-    encoded = base64.b64encode(key).decode()
-    return {"cluster_id": cluster["id"], "encoded_key": f"{encoded[:4]}\n\n{encoded[4:]}"}
+    return {"cluster_id": cluster["id"], "encoded_key": keys.encode(key)}
+
+
+def protect(store: Store, changes: Changes, check_mode: bool) -> None:
+    for path, mode in store.exposed().items():
+        changes.note(f"set {path} to root:root {mode:04o}")
+        if not check_mode:
+            os.chown(path, 0, 0)
+            path.chmod(mode)
+    record = store.cluster_file.read_bytes() if store.cluster_file.exists() else None
+    if record and not (SPARE_CLUSTER.exists() and SPARE_CLUSTER.read_bytes() == record):
+        changes.note(f"copy {store.cluster_file} to {SPARE_CLUSTER}")
+        if not check_mode:
+            SPARE_CLUSTER.parent.mkdir(mode=0o755, exist_ok=True)
+            write_atomically(SPARE_CLUSTER, record)
 
 
 def add_ids(stored: dict[str, Any], wanted: dict[str, Any], changes: Changes) -> None:

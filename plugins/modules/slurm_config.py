@@ -7,6 +7,8 @@ description:
   - Runs on the first controller. Under a lock, it merges the given node records into the stored ones and renders all
     files from the result.
   - A configuration that Slurm rejects, or that would cost jobs, fails the task and leaves the working one in place.
+  - A stopped slurmctld is first started on its last good configuration, so that it can be asked about its jobs.
+  - New settings are tried on some nodes, and with a small job, while a reservation holds other jobs back.
   - A node whose resources change is drained first. While it has jobs, its change is returned as pending.
 author: The Railyard maintainers
 extends_documentation_fragment: railyard.gpu.check_mode
@@ -38,9 +40,10 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.errors import Refusal, some_of
 from ..module_utils.host.systemd import Unit
 from ..module_utils.module import Changes, run_module
-from ..module_utils.slurm import commands, config, idle, install, safety
+from ..module_utils.records import Node
+from ..module_utils.slurm import config, idle, install, last_good, reconfigure
 from ..module_utils.slurm.nodes import is_reshaped
-from ..module_utils.store import Store, write_atomically
+from ..module_utils.store import Store
 
 ARGUMENTS = {
     "nodes": {"type": "list", "elements": "dict", "required": True},
@@ -51,24 +54,31 @@ ARGUMENTS = {
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
-    store = Store()
-    with store.locked(read_only=module.check_mode):
-        stored = store.nodes()
-        leaving = [name for name in module.params["remove"] if stored.pop(name, None)]
+    store, check_mode, leaving = Store(), module.check_mode, module.params["remove"]
+    with store.locked(read_only=check_mode):
+        sound, damaged = store.sound_and_damaged_nodes()
+        stored = {name: node for name, node in sound.items() if name not in leaving}
         updates = {node["name"]: node for node in module.params["nodes"] if node != stored.get(node["name"])}
+        if lost := sorted({*last_good.host_names(), *damaged} - {*stored, *updates, *leaving}):
+            raise Refusal(f"The record of {some_of(lost)} is missing or damaged. Run site.yml with it included.")
+        reconfigure.start_if_stopped(module.params["settings"]["controller_address"], changes, check_mode)
         reshaped = [name for name, node in updates.items() if name in stored and is_reshaped(stored[name], node)]
         reshaped = reshaped if reshaped and Unit("slurmctld").active else []
-        with idle.kept_idle(reshaped, "its resources are changing", module.check_mode) as busy:
-            updates = {name: node for name, node in updates.items() if name not in busy}
+        with idle.kept_idle(reshaped, check_mode) as busy:
+            # A busy node's new resources can wait. Its new address cannot: that machine is about to take its name.
+            updates = {n: node for n, node in updates.items() if n not in busy or has_moved(stored[n], node)}
             files = config.render(stored | updates, module.params["settings"])
-            configure(module, files, changes)
+            reconfigure.apply(files, module.params["watch"], changes, check_mode)
+        # In this order, the last good configuration never names a host that has no record.
         for name, node in updates.items():
             changes.note(f"record {name}")
-            if not module.check_mode:
+            if not check_mode:
                 store.save_node(node)
+        if not (check_mode or last_good.is_copy_of(files)):
+            last_good.save(install.DIRECTORY, files)
         for name in leaving:
             changes.note(f"forget {name}")
-            if not module.check_mode:
+            if not check_mode:
                 store.forget_node(name)
     for_standbys = files if module.params["settings"]["standbys"] else {}
     return {
@@ -78,32 +88,8 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     }
 
 
-def configure(module: AnsibleModule, files: dict[str, str], changes: Changes) -> None:
-    installed = install.read_installed(list(files))
-    changed = {name: text for name, text in files.items() if installed.get(name) != text}
-    watched = [str(install.DIRECTORY / name) for name in files]
-    unit = Unit("slurmctld")
-    restart = not unit.active or unit.started_before(module.params["watch"])
-    if not (changed or restart or unit.runs_on_older(watched)):
-        return
-    if unit.exists:
-        install.check_syntax(files)
-    elif not module.check_mode:
-        raise Refusal("slurmctld is not installed on the controller. Mend the error above, and run on that host too.")
-    if unit.active:
-        before, after = install.loaded_conf(), files["slurm.conf"]
-        if threats := safety.threats_to_jobs(before, after, commands.jobs()):
-            raise Refusal(f"The configuration stays as it is: {'; '.join(threats)}. Let them end, or undo that change.")
-        restart = restart or bool(safety.changed_restart_keys(before, after))
-    if not module.check_mode:
-        # slurmctld reads what plugstack.conf includes, and stalls on a file that is missing.
-        if not config.HOST_PLUGSTACK.exists():
-            write_atomically(config.HOST_PLUGSTACK, b"", 0o644)
-        install.make_state_directory(config.state_directory(module.params["settings"]["conf"]))
-        install.put_in_force(changed, watched, restart)
-    for name, text in changed.items():
-        changes.note_text(str(install.DIRECTORY / name), installed.get(name, ""), text)
-    changes.note("restart slurmctld" if restart else "reconfigure slurmctld")
+def has_moved(before: Node, after: Node) -> bool:
+    return before["address"] != after["address"]
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ author: The Railyard maintainers
 extends_documentation_fragment: railyard.gpu.check_mode
 options:
   name: {description: This host's name in Slurm., type: str, required: true}
+  part: {description: The tag that a run must include to lift the drain., type: str, default: gpu}
 """
 
 EXAMPLES = r"""
@@ -28,11 +29,11 @@ from ..module_utils.errors import Refusal
 from ..module_utils.module import Changes, run_module
 from ..module_utils.slurm import idle
 
-ARGUMENTS = {"name": {"type": "str", "required": True}}
+ARGUMENTS = {"name": {"type": "str", "required": True}, "part": {"type": "str", "default": "gpu"}}
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
-    busy, _ = idle.take_this_node(module.params["name"], module.check_mode)
+    busy, _ = idle.take_this_node(module.params["name"], module.params["part"], module.check_mode)
     if busy:
         raise Refusal("It has jobs, or cannot ask Slurm whether it has. Run site.yml again when it is idle.")
     return {}

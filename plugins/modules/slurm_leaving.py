@@ -4,7 +4,7 @@ DOCUMENTATION = r"""
 module: slurm_leaving
 short_description: Find the nodes that are to be removed
 description:
-  - Runs on the first controller, and changes nothing. It refuses a name without a record, and a controller.
+  - Runs on the first controller, and changes nothing. It refuses an unknown name, and a controller.
 author: The Railyard maintainers
 extends_documentation_fragment: railyard.gpu.check_mode
 options:
@@ -29,7 +29,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.errors import Refusal, some_of
 from ..module_utils.module import Changes, run_module
 from ..module_utils.records import EXPORT_FILE, TARGET_FILE
-from ..module_utils.slurm import commands
+from ..module_utils.slurm import commands, last_good
 from ..module_utils.store import Store
 
 ARGUMENTS = {"names": {"type": "list", "elements": "str", "required": True}}
@@ -40,14 +40,15 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     if not (listed := ",".join(name.strip() for name in module.params["names"] if name.strip())):
         raise Refusal("No node is named. Name some, as in -e remove_nodes_names=gpu[03-04].")
     store = Store()
-    stored = store.nodes()
+    stored, damaged = store.sound_and_damaged_nodes()
+    known = {*stored, *damaged, *last_good.host_names()}
     names = store.names_of(commands.ask(["scontrol", "show", "hostnames", listed]).split())
-    if strangers := [name for name in names if name not in stored] or [listed] * (not names):
+    if strangers := [name for name in names if name not in known] or ([] if names else [listed]):
         raise Refusal(f"The cluster has no node {some_of(strangers)}. Nothing was changed: correct the names.")
-    if controllers := [name for name in names if "slurm_controller" in stored[name]["groups"]]:
+    if controllers := [name for name in names if name in stored and "slurm_controller" in stored[name]["groups"]]:
         raise Refusal(f"{controllers[0]} is a controller. Move a standby to slurm_login, and run site.yml first.")
     return {
-        "nodes": {name: stored[name]["inventory_name"] for name in names},
+        "nodes": {name: stored[name]["inventory_name"] if name in stored else name for name in names},
         "export_files": [{"path": EXPORT_FILE.format(name), "state": "absent"} for name in names],
         "target_files": [{"path": TARGET_FILE.format(name), "state": "absent"} for name in names],
     }

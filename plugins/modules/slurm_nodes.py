@@ -5,11 +5,18 @@ module: slurm_nodes
 short_description: Keep bad nodes from jobs, return good ones, and report on all
 description:
   - Runs on the first controller. It lifts only drains that it made, and never replaces another reason with its own.
+  - With O(wait_for_jobs), the drains are those of a removal, which no other run lifts.
 author: The Railyard maintainers
 extends_documentation_fragment: railyard.gpu.check_mode
 options:
   drain: {description: The reason for each node to drain., type: dict, default: {}}
   expect: {description: Nodes that should take jobs., type: list, elements: str, default: []}
+  unready: {description: Expected nodes whose drains must stay., type: list, elements: str, default: []}
+  scope:
+    description: The C(tags) that this run covers, and those C(skipped). A drain for any other part stays.
+    type: dict
+    default: {tags: [all], skipped: []}
+  change_marks: {description: "Each host's change mark, to tell whether a test job is due.", type: dict, default: {}}
   timeout: {description: Seconds to wait for them to register., type: int, default: 60}
   wait_for_jobs: {description: "Seconds to wait for the jobs of drained nodes, and then fail.", type: int}
 """
@@ -23,6 +30,8 @@ EXAMPLES = r"""
 RETURN = r"""
 changes: {description: One line for each change., returned: always, type: list, elements: str}
 running: {description: Whether slurmctld runs., returned: success, type: bool}
+is_set_up: {description: Whether slurmctld has ever run here., returned: when it does not run, type: bool}
+job_is_due: {description: Whether anything changed since a test job passed., returned: when it runs, type: bool}
 out_of_service: {description: The reason for each node that takes no jobs., returned: when it runs, type: dict}
 absent: {description: Expected nodes that did not register., returned: when it runs, type: list, elements: str}
 """
@@ -32,33 +41,39 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import programs
-from ..module_utils.errors import Refusal
+from ..module_utils.errors import Refusal, some_of
 from ..module_utils.host.systemd import Unit
 from ..module_utils.module import Changes, run_module
-from ..module_utils.slurm import commands, trial_job
+from ..module_utils.slurm import commands, drains, last_good, trial_job
 
 ARGUMENTS = {
     "drain": {"type": "dict", "default": {}},
     "expect": {"type": "list", "elements": "str", "default": []},
+    "unready": {"type": "list", "elements": "str", "default": []},
+    "scope": {"type": "dict", "default": {"tags": ["all"], "skipped": []}},
+    "change_marks": {"type": "dict", "default": {}},
     "timeout": {"type": "int", "default": 60},
     "wait_for_jobs": {"type": "int"},
 }
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
+    is_removal = module.params["wait_for_jobs"] is not None
     if not Unit("slurmctld").active:
-        return {"running": False}
+        if is_removal:
+            cause = "slurmctld is not running, so it cannot say whether jobs run there"
+            raise Refusal(f"{cause}. Run `systemctl start slurmctld` on the controller, and then this again.")
+        return {"running": False, "is_set_up": last_good.DIRECTORY.exists()}
     states = commands.node_states()
-    for name, reason in module.params["drain"].items():
-        state = states.get(name)
-        if state and not state.held_by_others and state.reason != commands.own_reason(reason):
-            changes.note(f"drain {name}: {reason}")
-            if not module.check_mode:
-                commands.drain([name], reason)
-    if module.params["wait_for_jobs"] is not None and not module.check_mode:
-        drained = set(module.params["drain"])
-        if not programs.wait_for(lambda: not commands.busy_nodes() & drained, module.params["wait_for_jobs"], pause=5):
-            raise Refusal(f"Jobs still run on {', '.join(sorted(drained))}, which stays drained. Run this again.")
+    for name, cause in module.params["drain"].items():
+        if (state := states.get(name)) and not state.held_by_others:
+            reason = drains.REMOVAL if is_removal else drains.site_reason(cause, replacing=state.reason)
+            if state.reason != reason:
+                changes.note(f"drain {name}: {cause}")
+                if not module.check_mode:
+                    commands.drain_with([name], reason)
+    if is_removal and not module.check_mode:
+        await_jobs([name for name in module.params["drain"] if name in states], module.params["wait_for_jobs"])
 
     expected = [name for name in module.params["expect"] if name in states]
 
@@ -67,7 +82,9 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         return [name for name in expected if not states[name].answers]
 
     programs.wait_for(lambda: not absent(), 0 if module.check_mode else module.params["timeout"])
-    if mended := [name for name in expected if states[name].drained_by_railyard and states[name].answers]:
+    unready = set(module.params["unready"])
+    ours = [name for name in expected if states[name].drained_by_railyard and name not in unready]
+    if mended := [n for n in ours if states[n].answers and drains.may_lift(states[n].reason, module.params["scope"])]:
         changes.note(f"resume {', '.join(mended)}")
         if not module.check_mode:
             commands.resume(mended)
@@ -84,8 +101,20 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
             if not state.takes_jobs
         },
         "absent": [name for name in expected if not states[name].answers],
-        "job_failed_before": trial_job.FAILED_MARK.exists(),
+        "job_failed_before": trial_job.DUE_MARK.exists(),
+        "job_is_due": trial_job.is_due(module.params["change_marks"]),
     }
+
+
+def await_jobs(names: list[str], seconds: int) -> None:
+    if not programs.wait_for(lambda: not commands.busy_nodes(names), seconds, pause=5):
+        raise Refusal(
+            f"Jobs still run on {some_of(sorted(names))}, which stays drained. Run this again, or keep the nodes "
+            f"with `scontrol update State=RESUME NodeName={','.join(sorted(names))}`."
+        )
+    states = commands.node_states()
+    if resumed := [name for name in names if not states[name].states & {"DRAIN", "FAIL", "DOWN"}]:
+        raise Refusal(f"Somebody has put {some_of(resumed)} back in service. Run this again to remove it all the same.")
 
 
 if __name__ == "__main__":

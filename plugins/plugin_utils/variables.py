@@ -26,9 +26,10 @@ CLUSTER_WIDE = frozenset(
         *("slurm_partitions", "slurm_accounts", "slurm_qos", "slurm_topology", "slurm_plugstack"),
         *("nfs_exports", "enroot_images", "enroot_image_dir", "enroot_credentials"),
         *("scripts_controller_prolog", "scripts_controller_epilog"),
+        *("backup_schedule", "backup_schedule_dir", "backup_keep", "backup_recipients"),
     )
 )
-FACTS = ("preflight_changed", "railyard_touched_after", "upgrade_survey")
+FACTS = ("preflight_changed", "railyard_touched_after", "railyard_change_mark", "upgrade_survey")
 
 
 @cache

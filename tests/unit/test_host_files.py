@@ -65,8 +65,8 @@ def test_the_store_is_private_and_keeps_what_it_is_given(tmp_path):
     node = plan([controller(), *gpu_nodes(1)])["nodes"][1]
     with store.locked():
         store.save_node(node)
-        store.save_munge_key(b"key")
-    assert (store.nodes(), store.munge_key()) == ({"gpu01": node}, b"key")
+        store.save_munge_key(b"k" * 32)
+    assert (store.nodes(), store.munge_key()) == ({"gpu01": node}, b"k" * 32)
     assert (store.directory.stat().st_mode | (store.directory / "secrets/munge.key").stat().st_mode) & 0o77 == 0
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils.errors import Refusal
-from plugins.module_utils.slurm import config, install, nodes, safety, syntax
+from plugins.module_utils.slurm import config, config_checks, nodes, safety, syntax
 from plugins.module_utils.slurm.commands import Job
 
 
@@ -114,4 +114,4 @@ def test_changes_that_would_cost_jobs(after, threats):
 
 def test_plugins_that_only_nodes_load_are_checked():
     text = "TaskPlugin=task/cgroup,affinity\nMpiDefault=none\nproctracktype=proctrack/nope\n"
-    assert install.missing_plugins(text, {"task_cgroup", "task_affinity"}) == ["proctrack/nope"]
+    assert config_checks.missing_plugins(text, {"task_cgroup", "task_affinity"}) == ["proctrack/nope"]

@@ -1,7 +1,7 @@
 import pytest
 
 from plugins.module_utils.programs import Outcome
-from plugins.module_utils.slurm import commands, trial_job
+from plugins.module_utils.slurm import commands, drains, trial_job
 
 
 def shown(name, state, reason="", gpus=8, partition="gpu"):
@@ -16,7 +16,7 @@ STATES = commands.parse_nodes(
     shown("cpu", "IDLE", gpus=0, partition="cpu")
     + shown("busy", "MIXED")
     + shown("dead", "IDLE+NOT_RESPONDING")
-    + shown("ours", "IDLE+DRAIN", commands.own_reason("7 of 8 [sic]"))
+    + shown("ours", "IDLE+DRAIN", drains.site_reason("7 of 8 [sic]"))
     + shown("theirs", "IDLE+DRAIN", "recabling")
     + shown("a", "IDLE")
     + shown("b", "IDLE")
@@ -26,12 +26,12 @@ STATES = commands.parse_nodes(
 def test_whose_drain_it_is():
     assert [name for name, state in STATES.items() if state.drained_by_railyard] == ["ours"]
     assert [name for name, state in STATES.items() if state.held_by_others] == ["theirs"]
-    assert STATES["ours"].reason == commands.own_reason("7 of 8 [sic]")
+    assert STATES["ours"].reason == drains.site_reason("7 of 8 [sic]")
 
 
 def test_the_job_takes_idle_nodes_only_and_prefers_gpus():
-    assert trial_job.choose(STATES, list(STATES)) == ("gpu", ["a", "b"], 8)
-    assert trial_job.choose(STATES, ["cpu", "busy"]) == ("cpu", ["cpu"], 0)
+    assert trial_job.choose(STATES, list(STATES)) == ("gpu", ["a", "b"], 8, False)
+    assert trial_job.choose(STATES, ["cpu", "busy"]) == ("cpu", ["cpu"], 0, False)
     assert trial_job.choose(STATES, ["busy", "dead", "ours", "unknown"]) is None
 
 

@@ -11,10 +11,11 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from .. import programs
+from ..disk import write_atomically
 from ..errors import Refusal
 from ..module import Changes
-from ..store import write_atomically
 from . import apt_sources, downloads, files, packages, services
+from .previous_files import PreviousFiles
 
 # What each task last declared. It says what to check, never that anything is done.
 DECLARED = Path("/run/railyard-declared")
@@ -39,6 +40,11 @@ def still_holding(module: AnsibleModule, tags: list[str]) -> list[str]:
 
 
 def converge(module: AnsibleModule, params: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    entries = [entry for entry in params["files"] if entry["state"] != "ignored"]
+    for entry in entries:
+        files.check_entry(entry)
+    for service in params["services"]:
+        services.check_alive(service)
     try:
         for entry in params["downloads"]:
             downloads.ensure_download(entry["url"], Path(entry["path"]), entry["sha256"], changes, module.check_mode)
@@ -57,8 +63,10 @@ def converge(module: AnsibleModule, params: dict[str, Any], changes: Changes) ->
         changes.note(f"install {', '.join(plain)}")
         if not module.check_mode:
             packages.finish_interrupted()
+            if packages.lists_are_stale():
+                packages.update_lists()
             # The action plugin installs them and calls again.
-            return {"missing_packages": plain, "update_lists": packages.lists_are_stale()}
+            return {"missing_packages": plain}
     if exact := [wish for wish in missing if "=" in wish]:
         changes.note(f"install {', '.join(exact)}")
         if not module.check_mode:
@@ -68,10 +76,12 @@ def converge(module: AnsibleModule, params: dict[str, Any], changes: Changes) ->
     if loose := sorted({package.name for package in packages.installed(params["holds"]) if not package.held}):
         changes.note(f"hold {', '.join(loose)}")
         if not module.check_mode:
-            programs.output_of(["apt-mark", "hold", *loose])
-    entries = [entry for entry in params["files"] if entry["state"] != "ignored"]
+            packages.hold(loose)
     declared = {entry["path"] for entry in entries}
+    watched = {path for service in params["services"] for path in service["watch"]}
+    previous = PreviousFiles([] if module.check_mode else watched & declared)
     rewritten = {path for entry in entries for path in files.ensure_path(module, entry, declared, changes)}
+    files.close_parents(module, declared, changes)
     for name in params["kernel_modules"]:
         if not Path("/sys/module", name).exists():
             changes.note(f"load {name}")
@@ -80,7 +90,7 @@ def converge(module: AnsibleModule, params: dict[str, Any], changes: Changes) ->
     for command in params["commands"]:
         ensure_command(command, changes, module.check_mode)
     for service in params["services"]:
-        services.ensure_service(service, rewritten, changes, module.check_mode)
+        services.ensure_service(service, rewritten, previous, changes, module.check_mode)
     return {}
 
 
@@ -89,8 +99,8 @@ def ensure_command(command: dict[str, Any], changes: Changes, check_mode: bool) 
     probe = programs.run(command["unless"]) if command["unless"] else None
     if (stamp and stamp.exists()) or (probe and probe.status == 0):
         return
-    changes.note(f"run {' '.join(command['run'])}")
-    if probe and probe.stdout:
+    changes.note(f"run {command['run'][0] if command['secret'] else ' '.join(command['run'])}")
+    if probe and probe.stdout and not command["secret"]:
         changes.diffs.append({"prepared": probe.stdout})
     if check_mode:
         return

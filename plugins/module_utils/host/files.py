@@ -6,6 +6,8 @@ import base64
 import grp
 import os
 import pwd
+import shutil
+import stat
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +19,22 @@ from .. import programs
 from ..errors import Refusal
 from ..module import Changes
 from ..text import with_block
+from .modes import read_mode
+from .systemd import note_removal
+
+# Root runs or trusts what lies below these.
+SYSTEM_TREES = ("/etc", "/usr/local/lib/railyard", "/usr/local/libexec", "/usr/local/sbin")
+OTHERS_WRITE = stat.S_IWGRP | stat.S_IWOTH
+
+
+def check_entry(entry: dict[str, Any]) -> None:
+    """Refuses what would otherwise fail after other entries have been written."""
+    try:
+        _mode(entry)
+    except Refusal as error:
+        raise Refusal(f"For {entry['path']}, {error}") from error
+    if entry["state"] == "absent" and len(Path(entry["path"]).resolve().parts) < 3 and Path(entry["path"]).is_dir():
+        raise Refusal(f"{entry['path']} is a top-level directory, which this never removes. Correct that path.")
 
 
 def ensure_path(module: AnsibleModule, entry: dict[str, Any], declared: set[str], changes: Changes) -> set[str]:
@@ -34,11 +52,31 @@ def ensure_path(module: AnsibleModule, entry: dict[str, Any], declared: set[str]
             rewritten = _remove(module, [child for child in path.iterdir() if str(child) not in declared], changes)
     elif _ensure_content(module, entry, changes):
         rewritten = {str(path)}
-    if path.exists() and entry["block"] is None and not _has_attributes(path, entry):
+    if path.exists() and entry["block"] is not None:
+        _close_to_others(module, path, changes)
+    elif path.exists() and not _has_attributes(path, entry):
         changes.note(f"set {path} to {entry['owner']}:{entry['group']} {_mode(entry):04o}")
         if not module.check_mode:
             _set_attributes(module, str(path), entry)
     return rewritten
+
+
+def close_parents(module: AnsibleModule, paths: set[str], changes: Changes) -> None:
+    """Whoever can write to a directory can replace the files in it, or add a prolog."""
+    parents = {parent for path in paths for parent in Path(path).parents if str(parent) not in paths}
+    for parent in sorted(parents):
+        if any(map(parent.is_relative_to, SYSTEM_TREES)) and parent.is_dir():
+            mode = parent.stat().st_mode
+            is_railyards = "railyard" in str(parent)
+            if (mode & stat.S_IWOTH or is_railyards) and not mode & stat.S_ISVTX:
+                _close_to_others(module, parent, changes)
+
+
+def _close_to_others(module: AnsibleModule, path: Path, changes: Changes) -> None:
+    if (mode := stat.S_IMODE(path.stat().st_mode)) & OTHERS_WRITE:
+        changes.note(f"set {path} to {mode & ~OTHERS_WRITE:04o}")
+        if not module.check_mode:
+            path.chmod(mode & ~OTHERS_WRITE)
 
 
 def edit_text(module: AnsibleModule, path: Path, edit: Callable[[str], str], changes: Changes) -> None:
@@ -51,9 +89,12 @@ def edit_text(module: AnsibleModule, path: Path, edit: Callable[[str], str], cha
 
 
 def _draft(module: AnsibleModule, path: Path, content: bytes) -> str:
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".railyard-", delete=False) as draft:
-        module.add_cleanup_file(draft.name)
-        draft.write(content)
+    try:
+        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".railyard-", delete=False) as draft:
+            module.add_cleanup_file(draft.name)
+            draft.write(content)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
     return draft.name
 
 
@@ -78,7 +119,10 @@ def _replace(module: AnsibleModule, entry: dict[str, Any], path: Path, after: by
     if entry["validate"]:
         outcome = programs.run([*entry["validate"], candidate])
         if outcome.status:
-            raise Refusal(f"{path} was left as it is. {entry['validate'][0]} rejects the new one: {outcome.complaint}")
+            # A validator quotes the line that it rejects.
+            is_secret = entry["secret_content"] is not None
+            reason = "its reason would show a secret" if is_secret else outcome.complaint.replace(candidate, str(path))
+            raise Refusal(f"{path} was left as it is. {entry['validate'][0]} rejects the new one: {reason}")
     if entry["block"] is not None and path.exists():
         module.atomic_move(candidate, str(path))
         return
@@ -103,7 +147,12 @@ def _wanted_content(entry: dict[str, Any], before: bytes) -> bytes:
 def _remove(module: AnsibleModule, paths: list[Path], changes: Changes) -> set[str]:
     for path in sorted(paths):
         changes.note(f"remove {path}")
-        if not module.check_mode:
+        if module.check_mode:
+            continue
+        note_removal(path)
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
             path.unlink()
     return {str(path) for path in paths}
 
@@ -116,7 +165,8 @@ def _make_directories(path: Path) -> None:
 
 
 def _mode(entry: dict[str, Any]) -> int:
-    return int(entry["mode"] or ("0755" if entry["state"] == "directory" else "0644"), 8)
+    default = "0755" if entry["state"] == "directory" else "0644"
+    return read_mode(default if entry["mode"] in (None, "") else entry["mode"])
 
 
 def _has_attributes(path: Path, entry: dict[str, Any]) -> bool:

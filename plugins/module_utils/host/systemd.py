@@ -4,18 +4,33 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from .. import programs
 from ..errors import Refusal
 
 LOADED_STAMPS = Path("/run/railyard/loaded")
+# A removed file has no date of its own, so one of these stands in for it. A reboot restarts every service anyway.
+REMOVALS = Path("/run/railyard/removed")
 PROPERTIES = "LoadState,ActiveState,UnitFileState,NeedDaemonReload,InactiveExitTimestampMonotonic"
 START_SECONDS = 300
 
 
+def note_removal(path: Path) -> None:
+    with suppress(PermissionError):  # Without root, no service can be restarted either.
+        REMOVALS.mkdir(parents=True, exist_ok=True)
+        _removal_mark(str(path)).touch()
+
+
+def _removal_mark(path: str) -> Path:
+    return REMOVALS / quote(path, safe="")[-255:]
+
+
 def newest_change(paths: Iterable[str]) -> float:
-    return max((path.stat().st_mtime for path in map(Path, paths) if path.exists()), default=0.0)
+    traces = (Path(path) if Path(path).exists() else _removal_mark(path) for path in paths)
+    return max((trace.stat().st_mtime for trace in traces if trace.exists()), default=0.0)
 
 
 def is_outdated(changed_at: float, started_at: float, loaded_at: str | None) -> bool:
@@ -38,6 +53,7 @@ class Unit:
         self.exists = self._properties["LoadState"] != "not-found"
         self.active = self._properties["ActiveState"] in ("active", "reloading")
         self.disabled = self._properties.get("UnitFileState") == "disabled"
+        self.masked = self._properties.get("UnitFileState", "").startswith("masked")
         self.enabled = self._properties.get("UnitFileState") == "enabled"
         started = int(self._properties["InactiveExitTimestampMonotonic"]) / 1e6
         self._started_at = started + time.time() - time.monotonic()
@@ -62,6 +78,8 @@ class Unit:
         since = time.time()
         if verb in ("start", "restart"):
             programs.run(["systemctl", "reset-failed", "--", self.name])
+        if verb == "unmask":
+            programs.run(["systemctl", "unmask", "--runtime", "--", self.name])
         outcome = programs.run(["systemctl", verb, "--", self.name], START_SECONDS)
         if outcome.status:
             raise Refusal(f"Could not {verb} {self.name}: {self.errors_since(since) or outcome.complaint}")

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import Finding
 from ..records import COMPUTE_GROUPS, Cluster, Machine, Node, StackStatus, Status, StorageStatus
+from ..slurm.access import SlurmAccess
 
 Settings = dict[str, Any]
 
@@ -48,6 +49,12 @@ class Memory:
     status: Status
     clock_offset: list[float]
     restoring: bool = False
+    access: SlurmAccess | None = None
+    # What is wrong with cluster.json or the munge key, with the remedy.
+    faults: list[str] = field(default_factory=list)
+    # Hosts of the cluster whose records are missing or damaged.
+    lost_records: list[str] = field(default_factory=list)
+    rotating_key: bool = False
 
 
 @dataclass
@@ -64,6 +71,8 @@ class Inputs:
     # The plan is made twice: before the roles that load drivers, and after them.
     second_pass: bool = False
     check_mode: bool = False
+    # The playbook remove_nodes is running, which needs no record of the nodes that it removes.
+    removing: bool = False
     # What railyard.gpu.fabric returned, if it read anything.
     fabric_scan: dict[str, str] | None = None
 

@@ -8,12 +8,14 @@ from collections.abc import Callable
 from typing import Any
 
 from ..errors import Finding, Refusal
+from ..host import script_trials
 from ..text import clean, decode_text
 
-SCRIPTS = "/etc/railyard/scripts"
 STAMPS = "/var/lib/railyard-scripts"
 ONCE_KINDS = ("login", "compute")
 HOOK_KINDS = ("prolog", "epilog", "controller_prolog", "controller_epilog")
+# A shell whose -n finds a syntax error without running anything.
+SHELL = re.compile(r"#! *(?:/usr/bin/env +)?((?:/usr)?(?:/bin/)?(?:ba|da)?sh)\b")
 MAX_BYTES = 2**20
 SLURM_COMMAND = re.compile(
     r"(?:^|[\s;&|(`\"'\[])(?:[\w/.${}-]*/)?"
@@ -64,23 +66,31 @@ def deadlock_warnings(kind: str, scripts: list[dict[str, Any]]) -> list[Finding]
     ]
 
 
-def deployment(scripts_by_kind: dict[str, list[dict[str, Any]]], slurm_gid: int) -> dict[str, list[dict[str, Any]]]:
-    """The `files` and `commands` for railyard.gpu.ensure."""
+def deployment(scripts_by_kind: dict[str, list[dict[str, Any]]], slurm_gid: int) -> dict[str, Any]:
+    """The `files` and `commands` for railyard.gpu.ensure, and the `digests` for railyard.gpu.script_trials."""
     files: list[dict[str, Any]] = []
-    commands = []
+    commands, digests = [], {}
     for kind, scripts in scripts_by_kind.items():
-        # slurmctld runs its hooks as the slurm user; all the others run as root.
-        access = {"mode": "0750", "group": str(slurm_gid) if kind.startswith("controller") else "root"}
-        for position, script in enumerate(scripts):
-            path = f"{SCRIPTS}/{kind}/{position:03}-{script['name']}"
-            files.append(
-                {"path": path, "secret_content" if script["secret"] else "content": script["content"], **access}
-            )
+        directory = script_trials.SCRIPTS / kind
+        named = {f"{position:03}-{script['name']}": script for position, script in enumerate(scripts)}
+        for name, script in named.items():
+            files.append(_file(str(directory / name), script, kind, slurm_gid))
             if kind in ONCE_KINDS:
                 digest = hashlib.sha256(script["content"].encode()).hexdigest()[:12]
                 stamp = f"{STAMPS}/{kind}/{script['name']}.{digest}"
-                commands.append(
-                    {"run": [path], "stamp": stamp, "timeout": script["timeout"], "secret": script["secret"]}
-                )
-        files.append({"path": f"{SCRIPTS}/{kind}", "state": "directory", "exclusive": True})
-    return {"files": files, "commands": commands}
+                limits = {"timeout": script["timeout"], "secret": script["secret"]}
+                commands.append({"run": [str(directory / name)], "stamp": stamp, **limits})
+        files.append({"path": str(directory), "state": "directory", "exclusive": True})
+        if scripts and kind in HOOK_KINDS:
+            digests[kind] = script_trials.digest({name: script["content"].encode() for name, script in named.items()})
+    return {"files": files, "commands": commands, "digests": digests}
+
+
+def _file(path: str, script: dict[str, Any], kind: str, slurm_gid: int) -> dict[str, Any]:
+    # slurmctld runs its hooks as the slurm user; all the others run as root.
+    entry: dict[str, Any] = {"path": path, "mode": "0750", "group": str(slurm_gid) if "controller" in kind else "root"}
+    entry["secret_content" if script["secret"] else "content"] = script["content"]
+    if kind in HOOK_KINDS and (shell := SHELL.match(script["content"])):
+        # bash cannot parse a pattern of extglob before the line that turns it on has run.
+        entry["validate"] = [shell[1], *(["-O", "extglob"] if shell[1].endswith("bash") else []), "-n"]
+    return entry

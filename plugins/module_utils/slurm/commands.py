@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from .. import programs
-from ..store import STORE
+from ..errors import Refusal
+from . import drains, hostlist, last_good
 
-# Railyard lifts only drains whose reason begins like this.
-OWN_REASON = "railyard site: "
 HEALTH_REASON = "railyard health: "
 UPGRADE_REASON = "railyard upgrade: "
-LAST_GOOD_CONF = STORE / "slurm/slurm.conf"
+LAST_GOOD_CONF = last_good.DIRECTORY / "slurm.conf"
+# What Slurm's commands print when a daemon is down or hangs, and the daemon.
+SILENCES = (
+    (r"[Mm]unge", "munge"),
+    (r"persistent connection|slurmdbd|talking to the database|^sacctmgr gave no answer", "slurmdbd"),
+    (r"Unable to contact slurm controller|timed out|Zero Bytes|gave no answer", "slurmctld"),
+)
 
 
 class NodeState(NamedTuple):
@@ -27,7 +31,7 @@ class NodeState(NamedTuple):
 
     @property
     def drained_by_railyard(self) -> bool:
-        return "DRAIN" in self.states and self.reason.startswith(OWN_REASON)
+        return "DRAIN" in self.states and drains.is_sites(self.reason)
 
     @property
     def held_by_others(self) -> bool:
@@ -50,11 +54,21 @@ class Job(NamedTuple):
 
 def environment() -> dict[str, str]:
     """With a copy of the last good configuration, commands still work after a bad edit in /etc/slurm."""
-    return {"SLURM_CONF": str(LAST_GOOD_CONF)} if os.access(LAST_GOOD_CONF, os.R_OK) else {}
+    return {"SLURM_CONF": str(LAST_GOOD_CONF)} if last_good.read() else {}
 
 
 def ask(argv: Sequence[str]) -> str:
-    return programs.output_of(argv, env=environment())
+    try:
+        return programs.output_of(argv, env=environment())
+    except Refusal as error:
+        if daemon := silent_daemon(str(error).partition("` failed: ")[2]):
+            fix = f"See `journalctl -u {daemon}`, and run `systemctl restart {daemon}` on the controller."
+            raise Refusal(f"{error}\n{daemon} does not answer. {fix}") from error
+        raise
+
+
+def silent_daemon(complaint: str) -> str | None:
+    return next((daemon for pattern, daemon in SILENCES if re.search(pattern, complaint)), None)
 
 
 def controller_answers() -> bool:
@@ -81,8 +95,17 @@ def parse_nodes(shown: str) -> dict[str, NodeState]:
     }
 
 
-def node_states() -> dict[str, NodeState]:
-    return parse_nodes(ask(["scontrol", "--all", "show", "nodes"]))
+def node_states(only: str | None = None) -> dict[str, NodeState]:
+    try:
+        return parse_nodes(ask(["scontrol", "--all", "show", "nodes", *([only] if only else [])]))
+    except Refusal as error:
+        if only and f"Node {only} not found" in str(error):
+            return {}
+        raise
+
+
+def is_completing(names: Collection[str]) -> bool:
+    return any("COMPLETING" in state.states for name, state in node_states().items() if name in names)
 
 
 def jobs() -> list[Job]:
@@ -90,14 +113,14 @@ def jobs() -> list[Job]:
     return [Job(user, account, tuple(names.split(","))) for user, account, names in (row.split("|") for row in rows)]
 
 
-def busy_nodes() -> set[str]:
+def busy_nodes(among: Collection[str] | None = None) -> set[str]:
     """From the queue, because a node with only suspended jobs shows as idle."""
-    lists = set(ask(["squeue", "--all", "--noheader", "--format=%N"]).split())
-    return {name for names in lists for name in ask(["scontrol", "show", "hostnames", names]).split()}
-
-
-def drain(names: Sequence[str], reason: str) -> None:
-    drain_with(names, own_reason(reason))
+    if among is not None and not among:
+        return set()
+    only = [f"--nodelist={next(iter(among))}"] if among and len(among) == 1 else []
+    lists = set(ask(["squeue", "--all", "--noheader", "--format=%N", *only]).split())
+    busy = {name for names in lists for name in hostlist.expand(names)}
+    return busy if among is None else busy.intersection(among)
 
 
 def drain_with(names: Sequence[str], whole_reason: str) -> None:
@@ -106,10 +129,6 @@ def drain_with(names: Sequence[str], whole_reason: str) -> None:
 
 def resume(names: Sequence[str]) -> None:
     _update(names, "State=RESUME")
-
-
-def own_reason(reason: str) -> str:
-    return (OWN_REASON + " ".join(reason.replace('"', "'").split()))[:200].strip()
 
 
 def _update(names: Sequence[str], *settings: str) -> None:

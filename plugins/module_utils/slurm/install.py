@@ -3,30 +3,30 @@
 from __future__ import annotations
 
 import os
-import re
 import shutil
 import signal
+import stat
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from .. import programs
+from ..disk import write_atomically
 from ..errors import Refusal
 from ..host.systemd import Unit, reload_definitions
-from . import commands, versions
+from ..store import RESTORE
+from . import commands, last_good
+from .config_checks import rejection
+from .node_trial import NodeTrial
 from .syntax import first_values
 
 DIRECTORY = Path("/etc/slurm")
-# Only slurmd loads these, so slurmctld would accept a misspelt one and hand it to every node.
-NODE_PLUGINS = {
-    "TaskPlugin": "task",
-    "ProctrackType": "proctrack",
-    "JobAcctGatherType": "jobacct_gather",
-    "JobContainerType": "job_container",
-    "MpiDefault": "mpi",
-}
+
+
+class _JobFailed(Refusal):
+    pass
 
 
 def read_installed(names: list[str]) -> dict[str, str]:
@@ -35,35 +35,12 @@ def read_installed(names: list[str]) -> dict[str, str]:
 
 def loaded_conf() -> str:
     """The slurm.conf that Railyard last put in force. The one in /etc/slurm may have been edited since."""
-    return next((path.read_text() for path in (commands.LAST_GOOD_CONF, DIRECTORY / "slurm.conf") if path.exists()), "")
+    return (last_good.read() or read_installed(["slurm.conf"])).get("slurm.conf", "")
 
 
-def check_syntax(files: dict[str, str]) -> None:
-    """Has the installed Slurm parse a copy."""
-    release = versions.release_of(programs.output_of(["slurmctld", "-V"]))
-    if release and (cause := versions.unsupported(release)):
-        raise Refusal(f"{cause}. Point slurm_repository at a release in that range.")
-    with tempfile.TemporaryDirectory(prefix="railyard-") as draft:
-        for other in DIRECTORY.iterdir():
-            if other.name not in files:
-                Path(draft, other.name).symlink_to(other)
-        for name, text in files.items():
-            Path(draft, name).write_text(text)
-        parsed = programs.run(["scontrol", "show", "hostnames", "a"], env={"SLURM_CONF": f"{draft}/slurm.conf"})
-    if parsed.status:
-        raise _rejection(parsed.complaint.replace(draft + "/", ""))
-    if missing := missing_plugins(files["slurm.conf"], _installed_plugins(files["slurm.conf"])):
-        raise _rejection(f"this Slurm has no plugin {', '.join(missing)}")
-
-
-def missing_plugins(slurm_conf: str, installed: set[str]) -> list[str]:
-    wanted = (
-        f"{kind}/{name.rpartition('/')[2]}"
-        for key, kind in NODE_PLUGINS.items()
-        for value in first_values(slurm_conf, key)
-        for name in value.strip('"').split(",")
-    )
-    return [name for name in wanted if not name.endswith(("/", "/none")) and name.replace("/", "_") not in installed]
+def with_wrong_access(names: list[str]) -> list[Path]:
+    paths = [DIRECTORY / name for name in names if (DIRECTORY / name).exists()]
+    return [path for path in paths if (stat.S_IMODE(path.stat().st_mode), path.stat().st_uid) != (0o644, 0)]
 
 
 def make_state_directory(path: str) -> None:
@@ -74,27 +51,68 @@ def make_state_directory(path: str) -> None:
     programs.output_of(["install", "--directory", "--owner=slurm", "--group=slurm", "--", path])
 
 
-def put_in_force(changed: dict[str, str], watched: list[str], restart: bool) -> None:
+def check_saved_queue(directory: Path) -> None:
+    """Started without its saved queue, or on an older one, slurmctld kills the jobs that it does not know."""
+    queue, older = directory / "job_state", directory / "job_state.old"
+    if queue.exists() and queue.stat().st_size:
+        return
+    if older.exists() and older.stat().st_size:
+        other_way = f"run `cp -p {older} {queue}` on the controller, which forgets jobs that came after that copy"
+    else:
+        other_way = f"run `rm -r {last_good.DIRECTORY}` on the controller, which gives up the queue"
+    raise Refusal(
+        f"slurmctld is stopped and its saved queue, {queue}, is missing or empty, so starting it would kill jobs. "
+        f"If that directory is on a mount, mount it. Otherwise {RESTORE}, or {other_way}."
+    )
+
+
+def start_on(files: dict[str, str]) -> None:
+    """Starts a stopped slurmctld on the configuration that it last had, so that it can be asked about its jobs."""
+    installed = read_installed(list(files))
+    with _on_trial({name: text for name, text in files.items() if installed.get(name) != text}):
+        _load(restart=True)
+
+
+def put_in_force(changed: dict[str, str], watched: list[str], restart: bool, trial: NodeTrial | None) -> None:
     """A running slurmctld serves the nodes its old configuration until the new one has loaded."""
-    was_running, before = Unit("slurmctld").active, loaded_conf()
+    with trial.holding_jobs_back() if trial else nullcontext():
+        try:
+            _load_or_go_back(changed, watched, restart, trial)
+        except _JobFailed as error:
+            if trial and trial.job_failure() is None:
+                raise rejection(str(error)) from error
+            # Jobs fail on the previous configuration too, and the new one may be the cure.
+            _load_or_go_back(changed, watched, restart, None)
+    Unit("slurmctld").mark_loaded(watched)
+
+
+def _load_or_go_back(changed: dict[str, str], watched: list[str], restart: bool, trial: NodeTrial | None) -> None:
+    was_running, before, has_loaded = Unit("slurmctld").active, loaded_conf(), False
     try:
         with _on_trial(changed):
             _carry_state(*(first_values(text, "StateSaveLocation") for text in (before, changed.get("slurm.conf", ""))))
             _load(restart)
+            has_loaded = True
+            if trial:
+                _try_on_nodes(trial, restart)
     except Refusal as error:
-        if was_running and not (Unit("slurmctld").active and commands.controller_answers()):
-            _load(restart=True)
+        if was_running and (has_loaded or not (Unit("slurmctld").active and commands.controller_answers())):
+            _load(restart=not has_loaded)
         if was_running and changed:
             Unit("slurmctld").mark_loaded(watched)
-        raise _rejection(str(error)) from error
-    shutil.copytree(
-        DIRECTORY,
-        commands.LAST_GOOD_CONF.parent,
-        dirs_exist_ok=True,
-        ignore=shutil.ignore_patterns("slurmdbd.conf", ".*", "*.key"),
-        ignore_dangling_symlinks=True,
-    )
-    Unit("slurmctld").mark_loaded(watched)
+        if trial and has_loaded:
+            trial.await_daemons()
+        if isinstance(error, _JobFailed):
+            raise
+        raise rejection(str(error)) from error
+
+
+def _try_on_nodes(trial: NodeTrial, restarted: bool) -> None:
+    if restarted:
+        _load(restart=False)  # Only a reconfiguration hands the files to the nodes.
+    trial.check_daemons()
+    if failure := trial.job_failure():
+        raise _JobFailed(failure)
 
 
 def _carry_state(old: list[str], new: list[str]) -> None:
@@ -130,9 +148,7 @@ def _on_trial(files: dict[str, str]) -> Iterator[None]:
                 shutil.copy2(DIRECTORY / name, previous / name)
         try:
             for name, text in files.items():
-                (previous / ".new").write_text(text)
-                (previous / ".new").chmod(0o644)
-                os.replace(previous / ".new", DIRECTORY / name)
+                write_atomically(DIRECTORY / name, text.encode(), 0o644)
             yield
         except BaseException:
             for name in files:
@@ -141,17 +157,3 @@ def _on_trial(files: dict[str, str]) -> Iterator[None]:
                 else:
                     (DIRECTORY / name).unlink(missing_ok=True)
             raise
-
-
-def _installed_plugins(slurm_conf: str) -> set[str]:
-    named = [Path(path) for value in first_values(slurm_conf, "PluginDir") for path in value.split(":")]
-    directories = named or [*Path("/usr/lib").glob("*/slurm*"), *Path("/usr/lib").glob("slurm*")]
-    return {plugin.stem for directory in directories for plugin in directory.glob("*.so")}
-
-
-def _rejection(complaint: str) -> Refusal:
-    complaint = re.sub(r"^scontrol: ", "", complaint, flags=re.MULTILINE)
-    return Refusal(
-        f"Slurm rejects the new configuration, so the previous one stays:\n{complaint}\n"
-        "Correct slurm_conf, slurm_cgroup_conf, slurm_partitions or slurm_node."
-    )

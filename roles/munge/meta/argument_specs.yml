@@ -5,4 +5,5 @@ argument_specs:
     options:
       munge_key:
         type: str
-        description: 32 to 1024 bytes in base64, for the first run. Without it the controller makes a random key.
+        no_log: true
+        description: 32 to 1024 bytes in base64, for the first run or rotate_key. Without it the controller makes a random key.

@@ -21,6 +21,6 @@
         mode: "0400"
       - {path: /etc/railyard/cluster-id, content: "{{ munge_stored.cluster_id }}\n"}
     services:
-      - {name: munge, watch: [/etc/munge/munge.key]}
+      - {name: munge, watch: [/etc/munge/munge.key], alive: [munge, --no-input]}
   when: preflight_host.duties | length > 0
   notify: changed

@@ -7,7 +7,7 @@
 - name: Drain them, and wait for their jobs
   railyard.gpu.slurm_nodes:
     drain: "{{ dict(remove_nodes_found.nodes | product(['it is being removed'])) }}"
-    wait_for_jobs: "{{ remove_nodes_timeout }}"
+    wait_for_jobs: "{{ 86400 if remove_nodes_timeout is none else remove_nodes_timeout }}"
 
 - name: Stop Slurm on those that still answer, and take the cluster's key off them
   railyard.gpu.ensure:

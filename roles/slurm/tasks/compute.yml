@@ -19,7 +19,9 @@
     services:
       - {name: systemd-logind, watch: [/etc/systemd/logind.conf.d/railyard.conf], optional: true}
       - {name: sackd, state: stopped}
-      - {name: slurmd, watch: [/etc/systemd/system/slurmd.service.d/railyard.conf]}
+      - name: slurmd
+        watch: [/etc/systemd/system/slurmd.service.d/railyard.conf]
+        alive: [sh, -c, "! systemctl is-active --quiet slurmd || scontrol show slurmd"]
   vars:
     # pam_systemd would pull an adopted SSH session back out of the job's cgroup, and so out of its limits.
     slurm_no_pam_systemd:

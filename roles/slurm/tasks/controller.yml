@@ -6,7 +6,7 @@
       - path: /etc/mysql/mariadb.conf.d/60-railyard.cnf
         content: "{{ lookup('ansible.builtin.template', 'mariadb.cnf.j2') }}"
     services:
-      - {name: mariadb, watch: [/etc/mysql/mariadb.conf.d/60-railyard.cnf]}
+      - {name: mariadb, watch: [/etc/mysql/mariadb.conf.d/60-railyard.cnf], alive: [mariadb-admin, ping]}
   notify: changed
 
 - name: Put back the queue and the history from a backup
@@ -34,10 +34,11 @@
             CREATE DATABASE IF NOT EXISTS slurm_acct_db;
             GRANT ALL ON slurm_acct_db.* TO slurm@localhost IDENTIFIED VIA unix_socket
         unless: [setpriv, --reuid=slurm, mariadb, --user=slurm, -e, USE slurm_acct_db]
-      - run: [systemctl, enable, slurmctld]
+      - run: [sh, -c, systemctl unmask slurmctld && systemctl unmask --runtime slurmctld && systemctl enable slurmctld]
         unless: [systemctl, is-enabled, --quiet, slurmctld]
     services:
       - name: slurmdbd
         watch: [/etc/slurm/slurmdbd.conf, /etc/systemd/system/slurmdbd.service.d/railyard.conf]
         ready: [sh, -c, "ss -Hltn sport = :{{ preflight_plan.accounting_port }} | grep -q ."]
+        alive: [sh, -c, "! systemctl is-active --quiet slurmdbd || sacctmgr --noheader list cluster"]
   notify: changed

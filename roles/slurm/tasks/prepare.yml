@@ -4,6 +4,8 @@
     packages: "{{ preflight_host.slurm_packages }}"
     files:
       - {path: /etc/slurm, state: directory}
+      - {path: /usr/local/libexec/railyard/prolog.d, state: directory}
+      - {path: /usr/local/libexec/railyard/epilog.d, state: directory}
       - {path: /usr/local/libexec/railyard/prolog, content: "{{ slurm_script_runner }}", mode: "0755"}
       - {path: /usr/local/libexec/railyard/epilog, content: "{{ slurm_script_runner }}", mode: "0755"}
       - {path: /usr/local/libexec/railyard/controller_prolog, content: "{{ slurm_script_runner }}", mode: "0755"}

@@ -14,7 +14,7 @@
 - name: Put the batch back in service
   railyard.gpu.upgrade_rollout:
     release: "{{ ansible_play_batch }}"
-    hold: "{{ upgrade_order.old_nodes | intersect(upgrade_later) if upgrade_separate | bool else [] }}"
+    hold: "{{ upgrade_order.old_nodes | intersect(upgrade_later) if upgrade_separate is none or upgrade_separate | bool else [] }}"
   vars:
     upgrade_later: "{{ ansible_play_hosts_all[ansible_play_hosts_all.index(ansible_play_batch | last) + 1 :] }}"
   run_once: true

@@ -11,18 +11,27 @@
       railyard.gpu.slurm_nodes:
         drain: "{{ preflight_plan.drain }}"
         expect: "{{ verify_nodes }}"
-        timeout: "{{ verify_timeout }}"
+        unready: "{{ verify_unready }}"
+        scope: "{{ preflight_plan.scope }}"
+        change_marks: "{{ verify_marks }}"
+        timeout: "{{ verify_settings.verify_timeout }}"
       register: verify_cluster
 
     - name: Run a test job on idle nodes
       railyard.gpu.slurm_test_job:
         nodes: "{{ verify_nodes }}"
         avoid: "{{ preflight_plan.silent_nodes }}"
-        timeout: "{{ verify_timeout }}"
+        change_marks: "{{ verify_marks }}"
+        timeout: "{{ verify_settings.verify_timeout }}"
       when:
-        - verify_job | bool and verify_cluster.running
-        - preflight_changed is defined or verify_cluster.changed or verify_cluster.job_failed_before
+        - verify_settings.verify_job and verify_cluster.running
+        - preflight_changed is defined or verify_cluster.changed or verify_cluster.job_is_due
       register: verify_trial
+
+- name: See how changed prologs and epilogs did
+  railyard.gpu.script_trials:
+    report: "{{ scripts_tried.on_trial }}"
+  when: scripts_tried.on_trial | default([]) | length > 0
 
 - name: Summary
   ansible.builtin.debug:
@@ -38,4 +47,5 @@
     msg: Not ready. The summary says why.
   when: >-
     inventory_hostname in preflight_plan.skipped_hosts
+    or (verify_cluster.is_set_up | default(false) and not ansible_check_mode)
     or preflight_plan.hosts[inventory_hostname].name in verify_cluster.absent | default([]) + verify_trial.failed_nodes | default([])

@@ -1,0 +1,65 @@
+"""The controller's copy of the configuration that slurmctld last loaded and that passed its trial."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import shutil
+from pathlib import Path
+
+from ..disk import write_atomically
+from ..host.hosts_file import ENTRY, SLURM_COPY
+from ..store import STORE
+
+DIRECTORY = STORE / "slurm"
+CHECKSUMS = STORE / "slurm.sha256.json"
+CHECKSUMS_FORMAT = 1
+
+
+def read() -> dict[str, str]:
+    """Each of Railyard's files by its name. Nothing, when the copy is missing or any part of it is damaged."""
+    try:
+        checksums = _checksums()
+        names = checksums or [path.name for path in DIRECTORY.glob("*.conf")]
+        files = {name: (DIRECTORY / name).read_text() for name in names}
+    except (OSError, ValueError):
+        return {}
+    is_sound = checksums == _checksums_of(files) if checksums else looks_whole(files.get("slurm.conf", ""))
+    return files if is_sound else {}
+
+
+def looks_whole(slurm_conf: str) -> bool:
+    """For a copy without checksums. Railyard writes the partitions last."""
+    return re.search(r"^PartitionName=.*\n\Z", slurm_conf, re.MULTILINE) is not None
+
+
+def is_copy_of(files: dict[str, str]) -> bool:
+    return read() == files and _checksums() == _checksums_of(files)
+
+
+def save(source: Path, files: dict[str, str]) -> None:
+    """The operator's own files come along, because slurm.conf may include them."""
+    CHECKSUMS.unlink(missing_ok=True)
+    left_out = shutil.ignore_patterns("slurmdbd.conf", ".*", "*.key", *files)
+    shutil.copytree(source, DIRECTORY, dirs_exist_ok=True, ignore=left_out, ignore_dangling_symlinks=True)
+    for name, text in files.items():
+        write_atomically(DIRECTORY / name, text.encode(), 0o644)
+    write_atomically(CHECKSUMS, json.dumps({"format": CHECKSUMS_FORMAT, "files": _checksums_of(files)}).encode())
+
+
+def host_names() -> list[str]:
+    """Every host that the cluster is known to have."""
+    lines = read().get(SLURM_COPY, "").splitlines(keepends=True)
+    return [line.split()[-1] for line in lines if line.startswith(ENTRY) and line.endswith("\n")]
+
+
+def _checksums() -> dict[str, str]:
+    try:
+        return dict(json.loads(CHECKSUMS.read_bytes())["files"])
+    except (OSError, ValueError, TypeError, KeyError):
+        return {}
+
+
+def _checksums_of(files: dict[str, str]) -> dict[str, str]:
+    return {name: hashlib.sha256(text.encode()).hexdigest() for name, text in files.items()}

@@ -1,0 +1,107 @@
+"""The steps from rendered files to a controller that runs on them, each behind its guard."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from ..disk import require_room, write_atomically
+from ..errors import Refusal
+from ..host.systemd import Unit
+from ..module import Changes
+from ..store import STORE
+from . import commands, config, config_checks, install, last_good, node_trial, safety, trial_job
+from .syntax import first_values
+
+SPARE_BYTES = 2**20
+
+
+def start_if_stopped(address: str, changes: Changes, check_mode: bool) -> None:
+    """Only a running slurmctld can say what a change would cost. If it does not start, the gate assumes the worst."""
+    unit = Unit("slurmctld")
+    if unit.active or not unit.exists or not last_good.DIRECTORY.exists():
+        return
+    before = install.loaded_conf()
+    for directory in map(Path, first_values(before, "StateSaveLocation")[:1]):
+        install.check_saved_queue(directory)
+        require_room(directory, SPARE_BYTES)
+    # A controller that was restored at another address could not be reached on its old configuration.
+    is_in_place = any(f"({address})" in host for host in first_values(before, "SlurmctldHost")[:1])
+    if (files := last_good.read()) and is_in_place and not check_mode:
+        _make_host_plugstack()
+        with suppress(Refusal):
+            install.start_on(files)
+            changes.note("start slurmctld on its last good configuration")
+
+
+def apply(files: dict[str, str], unit_files: list[str], changes: Changes, check_mode: bool) -> None:
+    """A change to one of `unit_files` needs a restart."""
+    installed, unit = install.read_installed(list(files)), Unit("slurmctld")
+    before = last_good.read() or installed
+    watched = [str(install.DIRECTORY / name) for name in files]
+    _mend_access(list(files), changes, check_mode)
+    # Files that are in place but are not the last good ones are those of a trial that was cut off.
+    changed = {name: text for name, text in files.items() if not installed.get(name) == before.get(name) == text}
+    restart = not unit.active or unit.started_before(unit_files)
+    if not (changed or restart or unit.runs_on_older(watched)):
+        return
+    if unit.exists:
+        config_checks.check(files, install.DIRECTORY)
+    elif not check_mode:
+        raise Refusal("slurmctld is not installed on the controller. Mend the error above, and run on that host too.")
+    old_conf, new_conf = before.get("slurm.conf", ""), files["slurm.conf"]
+    _refuse_threats(old_conf, new_conf, unit.active, check_mode)
+    needs_restart = bool(safety.changed_restart_keys(old_conf, new_conf))
+    if not check_mode:
+        _prepare(files, first_values(new_conf, "StateSaveLocation")[:1] or [config.STATE_DIRECTORY])
+        # After a change of port or of authentication, the nodes cannot be asked until their own turn has come.
+        is_tried = unit.active and not needs_restart and node_trial.is_needed(before, files)
+        trial = node_trial.NodeTrial(set(safety.node_settings(new_conf))) if is_tried else None
+        _go_back_to(before, installed, changed)
+        install.put_in_force(changed, watched, restart or needs_restart, trial)
+    for name, text in changed.items():
+        changes.note_text(str(install.DIRECTORY / name), installed.get(name, ""), text)
+    changes.note("restart slurmctld" if restart or needs_restart else "reconfigure slurmctld")
+
+
+def _refuse_threats(before: str, after: str, is_running: bool, check_mode: bool) -> None:
+    if is_running:
+        if threats := safety.threats_to_jobs(before, after, commands.jobs(), commands.busy_nodes()):
+            raise Refusal(f"The configuration stays as it is: {'; '.join(threats)}. Let them end, or undo that change.")
+    elif last_good.DIRECTORY.exists() and safety.threats_to_any_job(before, after):
+        how = "Check mode does not start it" if check_mode else "See `journalctl -u slurmctld`"
+        raise Refusal(
+            f"slurmctld is not running, so it cannot say whether this change would cost jobs. {how}. "
+            "Run `systemctl start slurmctld` on the controller, or undo the change until site.yml has started it."
+        )
+
+
+def _prepare(files: dict[str, str], state_directories: list[str]) -> None:
+    size = 2 * sum(map(len, files.values())) + SPARE_BYTES
+    for directory in (STORE, STORE / "nodes", last_good.DIRECTORY, install.DIRECTORY, Path(state_directories[0])):
+        require_room(directory, size)
+    _make_host_plugstack()
+    install.make_state_directory(state_directories[0])
+    trial_job.DUE_MARK.touch()
+
+
+def _go_back_to(before: dict[str, str], installed: dict[str, str], changed: dict[str, str]) -> None:
+    """A failed trial puts back what it finds, which must not be a hand edit or a damaged file."""
+    for name in changed.keys() & before.keys():
+        if installed.get(name) != before[name]:
+            write_atomically(install.DIRECTORY / name, before[name].encode(), 0o644)
+
+
+def _make_host_plugstack() -> None:
+    """slurmctld reads what plugstack.conf includes, and stalls on a file that is missing."""
+    if not config.HOST_PLUGSTACK.exists():
+        write_atomically(config.HOST_PLUGSTACK, b"", 0o644)
+
+
+def _mend_access(names: list[str], changes: Changes, check_mode: bool) -> None:
+    for path in install.with_wrong_access(names):
+        changes.note(f"set {path} to root:root 0644")
+        if not check_mode:
+            os.chown(path, 0, 0)
+            path.chmod(0o644)
