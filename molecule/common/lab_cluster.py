@@ -116,7 +116,7 @@ class Cluster:
             return Run(process)
         failures = re.findall(r"^fatal: .*?(?=^\S)", process.stdout, re.MULTILINE | re.DOTALL)
         errors = "".join(text[:700] + text[700:][-1300:] for text in failures)
-        assert (process.returncode == 0) == ok, errors + process.stdout[-2500:]
+        assert ok is None or (process.returncode == 0) == ok, errors + process.stdout[-2500:]
         return Run(process)
 
     def site(self, *options, **variables):
