@@ -8,8 +8,9 @@
   become: true
   roles: [railyard.gpu.restore]
 
+# Other hosts join only if no true record of them is left. Without one, they would drop out of Slurm.
 - name: Build the controller around it
-  hosts: slurm_controller[0]
+  hosts: "{{ ['slurm_controller[0]'] + hostvars[groups.slurm_controller[0]].restore_staged.unrecorded | default([]) }}"
   gather_facts: false
   become: true
   tasks:
@@ -20,3 +21,8 @@
     - name: Verify the cluster
       ansible.builtin.include_role: {name: railyard.gpu.verify}
       when: not ansible_check_mode
+
+    - name: Say what the restore did
+      ansible.builtin.debug:
+        msg: "{{ restore_staged.lines + slurm_restored.lines | default([]) }}"
+      when: restore_staged.lines is defined and not ansible_check_mode

@@ -68,7 +68,8 @@ def groups() -> Facts:
 
 def documented_options(documentation: str) -> dict[str, Any]:
     """With those of the collection's own fragments."""
-    parsed, found = load(documentation), {}
+    parsed = load(documentation)
+    found: dict[str, Any] = {}
     fragments = parsed.get("extends_documentation_fragment", [])
     for fragment in [fragments] if isinstance(fragments, str) else fragments:
         if not fragment.startswith("railyard.gpu."):

@@ -5,10 +5,16 @@ module: backup
 short_description: Pack the controller's state, accounting, records and secrets
 description:
   - Runs on the first controller, while Slurm runs. The archive has mode 0600 and belongs to its directory's owner.
+  - It refuses a controller whose records or secrets are damaged, in check mode too.
 author: The Railyard maintainers
 extends_documentation_fragment: railyard.gpu.check_mode
 options:
   directory: {description: Where the archive goes., type: path, default: /var/backups/railyard}
+  recipients:
+    description: Public keys of age or SSH, to which the archive is encrypted. The controller needs the program C(age).
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""
@@ -26,18 +32,25 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.backup import controller
+from ..module_utils.backup import controller, encryption
+from ..module_utils.backup.places import Places
 from ..module_utils.module import Changes, run_module
 
-ARGUMENTS = {"directory": {"type": "path", "default": "/var/backups/railyard"}}
+ARGUMENTS = {
+    "directory": {"type": "path", "default": "/var/backups/railyard"},
+    # Public, but a private key that is given by mistake must not reach the journal.
+    "recipients": {"type": "list", "elements": "str", "default": [], "no_log": True},
+}
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
+    places, recipients = Places(), encryption.recipients_in(module.params["recipients"])
+    controller.check(places)
     changes.note("write a backup")
     if module.check_mode:
         return {}
     directory = Path(module.params["directory"])
-    path = controller.take(directory)
+    path = controller.take(places, directory, recipients)
     os.chown(path, directory.stat().st_uid, directory.stat().st_gid)
     return {"path": str(path)}
 

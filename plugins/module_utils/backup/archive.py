@@ -10,11 +10,13 @@ import os
 import shutil
 import tarfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from ..errors import Refusal
+from . import encryption, space
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -25,28 +27,44 @@ def files_in(directory: Path) -> dict[str, Path]:
     return {str(path.relative_to(directory)): path for path in sorted(directory.rglob("*")) if path.is_file()}
 
 
-def pack(directory: Path, facts: Mapping[str, Any], target: Path) -> None:
-    """The archive gets its name when it is whole."""
+def pack(directory: Path, facts: Mapping[str, Any], target: Path, recipients: Sequence[str] = ()) -> None:
+    """The archive gets its name when it is whole. With recipients, it is encrypted on its way to the disk."""
     members, partial = files_in(directory), target.with_name(f".{target.name}.part")
     if missing := [name for name in ESSENTIAL if name not in members]:
         raise Refusal(f"This controller has no {missing[0]} to back up. Run site.yml first.")
     manifest = {"format": FORMAT, **facts, "files": {name: _checksum(path) for name, path in members.items()}}
     entry, text = tarfile.TarInfo(MANIFEST), json.dumps(manifest, indent=1).encode()
     entry.size = len(text)
-    with open(partial, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-        with tarfile.open(fileobj=file, mode="w:gz", compresslevel=3, dereference=True) as archive:
-            for name, path in members.items():
-                archive.add(path, name)
-            archive.addfile(entry, io.BytesIO(text))
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(target)
+    try:
+        with (
+            space.writing_to(target.parent),
+            open(partial, "wb", opener=lambda path, flags: os.open(path, flags | os.O_NOFOLLOW, 0o600)) as file,
+        ):
+            with (
+                encryption.encrypting(file, recipients) if recipients else nullcontext(file) as stream,
+                gzip.GzipFile("", "wb", 3, stream) as compressed,
+                tarfile.open(fileobj=compressed, mode="w|", dereference=True) as archive,
+            ):
+                for name, path in members.items():
+                    archive.add(path, name)
+                archive.addfile(entry, io.BytesIO(text))
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def unpack(source: Path, directory: Path) -> dict[str, Any]:
     """Into an empty directory. Returns the manifest, once every file has been found to match it."""
     try:
-        with gzip.open(source) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
+        if encryption.is_encrypted(source):
+            raise Refusal("The backup is encrypted. Give it to the playbook restore, with restore_identity.")
+        with (
+            space.writing_to(directory),
+            gzip.open(source) as stream,
+            tarfile.open(fileobj=stream, mode="r|") as archive,
+        ):
             for member in archive:
                 _extract(member, archive.extractfile(member) if member.isfile() else None, directory)
             stream.read(2**20)  # gzip's own checksum, which covers the manifest too, is at the very end.

@@ -1,117 +1,104 @@
-"""What a backup takes from the first controller, and how it goes back."""
+"""Taking a backup on the first controller."""
 
 from __future__ import annotations
 
-import json
+import fcntl
+import os
 import shutil
 import tempfile
 import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from .. import programs
-from ..acceptance.run import REPORTS
-from ..errors import Refusal
-from ..host.systemd import Unit
-from ..slurm import commands, install, versions
-from ..slurm.syntax import first_values
+from ..errors import Refusal, some_of
 from ..store import Store
-from . import archive
+from . import archive, encryption, salvage, slurm_data, space
+from .places import Places
+from .salvage import Salvage
 
-DATABASE = "slurm_acct_db"
-BACKUPS = Path("/var/backups/railyard")
-SECONDS = 6 * 3600
-COPY_ATTEMPTS = 10
+DRAFT = ".railyard-draft-"
+RESTORE = "run the playbook restore with restore_archive=AN_EARLIER_BACKUP and restore_overwrite=true"
 
 
-def take(directory: Path) -> Path:
-    """Slurm goes on running."""
-    store = Store()
-    if (cluster := store.cluster()) is None or store.restoring.exists():
-        raise Refusal("This controller has no working cluster to back up. Run site.yml or restore first.")
-    BACKUPS.mkdir(mode=0o700, parents=True, exist_ok=True)
-    stamp = time.strftime("%Y-%m-%dT%H%M%SZ", time.gmtime())
-    target = directory / f"{cluster['name']}-{stamp}.tar.gz"
-    with tempfile.TemporaryDirectory(dir=BACKUPS, prefix=".") as name:
-        draft = Path(name)
-        dump = ["mariadb-dump", "--single-transaction", "--routines", "--add-drop-database", "--databases", DATABASE]
-        programs.output_of([*dump, f"--result-file={draft}/accounting.sql"], SECONDS)
-        with store.locked():
-            shutil.copytree(store.directory, draft / "store", ignore=shutil.ignore_patterns("lock", ".*"))
-            _copy_at_rest(Path(first_values(install.loaded_conf(), "StateSaveLocation")[0]), draft / "state")
-        if REPORTS.exists():
-            shutil.copytree(REPORTS, draft / "reports")
-        release = programs.output_of(["slurmctld", "-V"]).split()[-1]
-        archive.pack(draft, {"cluster": cluster["name"], "time": stamp, "slurm": release}, target)
+def stamp() -> str:
+    return time.strftime("%Y-%m-%dT%H%M%SZ", time.gmtime())
+
+
+def take(places: Places, directory: Path, recipients: Sequence[str] = (), label: str = "") -> Path:
+    """Slurm goes on running. `label` goes into the archive's name, after the time."""
+    with space.writing_to(places.backups):
+        places.backups.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with draft_in(places.backups) as draft:
+            with Store(places.store).locked(read_only=not places.store.is_dir()):
+                name, state = _copy_store(places, draft / "store")
+                slurm_data.copy_queue(state, draft / "state")
+            slurm_data.dump_history(draft / "accounting.sql")
+            if places.reports.exists():
+                shutil.copytree(places.reports, draft / "reports")
+            facts = {"cluster": name, "time": stamp(), "slurm": slurm_data.installed_version()}
+            target = directory / f"{name}-{facts['time']}{label}.tar.gz{encryption.SUFFIX if recipients else ''}"
+            archive.pack(draft, facts, target, recipients)
     return target
 
 
-def _copy_at_rest(source: Path, target: Path) -> None:
-    """slurmctld replaces its files one by one, so a copy counts only if the queue's stayed the same throughout."""
-
-    def saved() -> list[tuple[str, int]]:
-        return [(path.name, path.stat().st_ino) for path in sorted(source.glob("*_state"))]
-
-    for _ in range(COPY_ATTEMPTS):
-        try:
-            before = saved()
-            shutil.copytree(source, target, ignore=shutil.ignore_patterns("heartbeat*", "*.new"), dirs_exist_ok=True)
-            if saved() == before:
-                return
-        except OSError as error:
-            if "No such file" not in str(error):
-                raise
-    raise Refusal("Slurm's state changed during each of ten copies. Try again when fewer jobs start and end.")
-
-
-def stage(source: Path, overwrite: bool, check_mode: bool) -> dict[str, Any]:
-    """Puts the records and secrets in place with one rename. `finish` does the rest, once Slurm is installed."""
-    store = Store()
-    with tempfile.TemporaryDirectory(dir=store.directory.parent, prefix=".railyard-") as name:
-        draft = Path(name)
-        manifest = archive.unpack(source, draft)
-        if (store.cluster() or Unit("slurmctld").active) and not (overwrite or store.restoring.exists()):
-            raise Refusal("This controller has a cluster already. To go back to the backup, set restore_overwrite.")
-        if check_mode:
-            return manifest
-        if store.cluster() and not store.restoring.exists():
-            take(BACKUPS)
-        for unit in filter(lambda unit: unit.exists, map(Unit, ("slurmctld", "slurmdbd"))):
-            unit.control("stop")
-        (draft / "store/restoring").mkdir()
-        for part in ("state", "accounting.sql", archive.MANIFEST):
-            (draft / part).rename(draft / "store/restoring" / part)
-        if overwrite:
-            (draft / "store/restoring/overwrite").touch()
-        if (draft / "reports").exists():
-            shutil.copytree(draft / "reports", REPORTS, dirs_exist_ok=True)
-            REPORTS.chmod(0o755)
-        (draft / "store").chmod(0o700)
-        if store.directory.exists():
-            store.directory.rename(draft / "replaced")
-        (draft / "store").rename(store.directory)
-    return manifest
+def check(places: Places) -> tuple[str, salvage.Configuration]:
+    """Returns the cluster's name and configuration. A damaged backup would in time push the sound ones out."""
+    if Store(places.store).restoring.exists():
+        raise Refusal("A restore is unfinished on this controller. Run site.yml to finish it.")
+    if not places.store.exists() and not places.cluster_id.exists():
+        raise Refusal("This controller has no cluster to back up. Run site.yml, or the playbook restore.")
+    found = salvage.examine(places.store, places.slurm_conf)
+    damaged = found.damaged or _key_not_in_use(found, places)
+    if damaged or not (found.cluster and found.configuration):
+        raise Refusal(
+            f"No backup was taken, because {some_of(damaged)} in {places.store} is damaged or missing. "
+            f"Run site.yml, which mends it or says how, or {RESTORE}."
+        )
+    state = places.at(found.configuration.value("StateSaveLocation"))
+    # A new slurmctld has saved no queue yet.
+    if not (
+        slurm_data.has_queue(state) if any(state.glob("job_state*")) else slurm_data.is_readable(state, "node_state")
+    ):
+        raise Refusal(
+            f"No backup was taken, because Slurm's state in {state} is damaged or missing. "
+            f"If slurmctld runs, restart it, which writes the state anew. Otherwise {RESTORE}."
+        )
+    return found.cluster["name"], found.configuration
 
 
-def finish(state_directory: str) -> None:
-    """Needs MariaDB to run, and Slurm not to."""
-    staged, state = Store().restoring, Path(state_directory)
-    old = versions.release_of(json.loads((staged / archive.MANIFEST).read_text())["slurm"])
-    new = versions.release_of(programs.output_of(["slurmctld", "-V"]))
-    if old and new:
-        versions.check_jump(old, new)
-    for name in ("slurmctld", "slurmdbd"):
-        Unit(name).control("stop")
-    programs.output_of(["sh", "-c", 'exec mariadb <"$0"', str(staged / "accounting.sql")], SECONDS)
-    install.make_state_directory(state_directory)
-    # State on shared storage has outlived the controller, and is newer than the backup's.
-    if (staged / "overwrite").exists() or not (state / "node_state").exists():
-        (staged / "overwrite").touch()
-        programs.output_of(["find", state_directory, "-mindepth", "1", "-delete"], SECONDS)
-        programs.output_of(["chown", "-R", "slurm:slurm", str(staged / "state")], SECONDS)
-        programs.output_of(["cp", "--archive", f"{staged}/state/.", state_directory], SECONDS)
-    # The operator's own files. Railyard's are written anew.
-    for path in commands.LAST_GOOD_CONF.parent.iterdir():
-        if not (install.DIRECTORY / path.name).exists():
-            programs.output_of(["cp", "--archive", str(path), str(install.DIRECTORY)])
-    shutil.rmtree(staged.rename(staged.with_name(".restored")))
+@contextmanager
+def draft_in(directory: Path) -> Iterator[Path]:
+    """One at a time, so any other draft there was left by a run that was killed."""
+    lock = os.open(directory, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for leftover in directory.glob(f"{DRAFT}*"):
+            shutil.rmtree(leftover)
+        with tempfile.TemporaryDirectory(dir=directory, prefix=DRAFT) as name:
+            yield Path(name)
+    finally:
+        os.close(lock)
+
+
+def copy_configuration(configuration: salvage.Configuration, store: Path) -> None:
+    """With the checksums, if it is a store's own copy."""
+    ignored = shutil.ignore_patterns("slurmdbd.conf", ".*", "*.key")
+    source = configuration.directory
+    shutil.copytree(source, store / salvage.CONFIGURATION, ignore=ignored, ignore_dangling_symlinks=True)
+    if checksums := configuration.checksums_file:
+        shutil.copy2(checksums, store)
+
+
+def _copy_store(places: Places, target: Path) -> tuple[str, Path]:
+    name, configuration = check(places)
+    left_out = ("lock", ".*", salvage.CONFIGURATION, salvage.CONFIGURATION_CHECKSUMS)
+    shutil.copytree(places.store, target, ignore=shutil.ignore_patterns(*left_out))
+    copy_configuration(configuration, target)
+    return name, places.at(configuration.value("StateSaveLocation"))
+
+
+def _key_not_in_use(found: Salvage, places: Places) -> list[str]:
+    """A key that was cut can still have a length that munge allows."""
+    in_use = salvage.whole_key(salvage.content(places.munge_key))
+    return [salvage.MUNGE_KEY] if in_use not in (None, found.munge_key, found.next_key) else []

@@ -1,4 +1,17 @@
 ---
+- name: Check the keys and the controller before anything changes
+  railyard.gpu.backup:
+    recipients: "{{ backup_recipients or [] }}"
+  become: true
+  check_mode: true
+  changed_when: false
+
+- name: Install age
+  railyard.gpu.ensure:
+    packages: [age]
+  become: true
+  when: backup_recipients is truthy
+
 - name: Take a backup
   when: not ansible_check_mode
   vars:
@@ -13,6 +26,7 @@
     - name: Pack the archive
       railyard.gpu.backup:
         directory: "{{ backup_transit.path }}"
+        recipients: "{{ backup_recipients or [] }}"
       become: true
       register: backup_packed
 
@@ -39,7 +53,20 @@
 
     - name: Summary
       ansible.builtin.debug:
-        msg: ["Backup: {{ backup_saved_as }}", It holds the cluster's secrets.]
+        msg:
+          - "Backup: {{ backup_saved_as }}"
+          - It holds the cluster's secrets{{ ', encrypted' if backup_recipients else '' }}.
+  rescue:
+    - name: Leave no half of it on the control machine
+      ansible.builtin.file: {path: "{{ backup_saved_as }}.part", state: absent}
+      delegate_to: localhost
+      vars:
+        ansible_become: false
+      when: backup_packed.path is defined
+
+    - name: Say why there is no backup
+      ansible.builtin.fail:
+        msg: "No backup was saved in {{ backup_dir }}: {{ ansible_failed_result.msg | default('see the error above') }}"
   always:
     - name: Clear up on the controller
       ansible.builtin.file: {path: "{{ backup_transit.path }}", state: absent}

@@ -1,3 +1,6 @@
 ---
 restore_archive:
+restore_identity:
 restore_overwrite: false
+restore_queue: auto
+restore_history: auto

@@ -1,0 +1,71 @@
+"""Builds a sound store from what is whole on the controller and in a backup."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from ..errors import Refusal
+from ..records import Cluster
+from ..store import Store, write_atomically
+from . import controller, salvage
+from .salvage import Salvage
+
+# These have rules of their own below, or belong to one run.
+NOT_COPIED = (
+    *("lock", "restoring", "nodes", "secrets"),
+    *(salvage.CLUSTER, salvage.CONFIGURATION, salvage.CONFIGURATION_CHECKSUMS),
+)
+
+
+def write_records(target: Path, cluster: Cluster, saved: Salvage, live: Salvage | None) -> dict[str, str]:
+    """`live` outranks the backup. Returns the names and addresses of the hosts that neither has a true record of."""
+    configuration = (live.configuration if live else None) or saved.configuration
+    if configuration is None:
+        raise Refusal("Slurm's configuration is damaged in this backup. Nothing was changed: give another.")
+    store = Store(target)
+    store.save_cluster(cluster)
+    controller.copy_configuration(configuration, target)
+    # The backup's records of nodes that have since been removed or changed would undo that.
+    nodes = {name: node for name, node in saved.nodes.items() if configuration.describes(node)}
+    nodes |= live.nodes if live else {}
+    for node in nodes.values():
+        store.save_node(node)
+    if live:
+        _copy_other_files(live.directory, target)
+    _copy_other_files(saved.directory, target)
+    return {name: address for name, address in configuration.addresses.items() if name not in nodes}
+
+
+def write_secrets(target: Path, key: bytes, saved: Salvage, live: Salvage | None) -> None:
+    write_atomically(target / salvage.MUNGE_KEY, key)
+    newest = live or saved
+    if newest.next_key and (live or saved.munge_key == key):
+        write_atomically(target / salvage.NEXT_KEY, newest.next_key)
+    retired = [*saved.retired_keys, *(live.retired_keys if live else [])]
+    if saved.munge_key and saved.munge_key != key:
+        retired.append(salvage.fingerprint(saved.munge_key))
+    if lines := [f"{each}\n" for each in dict.fromkeys(retired) if each != salvage.fingerprint(key)]:
+        write_atomically(target / salvage.RETIRED_KEYS, "".join(lines).encode())
+
+
+def _copy_other_files(source: Path, target: Path) -> None:
+    """A file that is there already stays, unless it is only the beginning of this one."""
+    for path in sorted(source.rglob("*")):
+        name = path.relative_to(source)
+        if name.parts[0] in NOT_COPIED or any(part.startswith(".") for part in name.parts):
+            continue
+        data = salvage.content(path)
+        if _looks_whole(name, data) and data.startswith(salvage.content(target / name)):
+            write_atomically(target / name, data)
+
+
+def _looks_whole(name: Path, data: bytes) -> bool:
+    if name == Path("builds"):  # A file where a directory belongs.
+        return False
+    if name.suffix == ".json":
+        try:
+            json.loads(data)
+        except ValueError:
+            return False
+    return bool(data)

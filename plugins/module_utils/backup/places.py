@@ -1,0 +1,25 @@
+"""Where on the first controller a backup's parts come from."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..acceptance.run import REPORTS
+from ..store import STORE
+
+
+class Places:
+    def __init__(self, root: Path = Path("/")) -> None:
+        self._root = root
+        self.store = self.at(STORE)
+        self.reports = self.at(REPORTS)
+        self.backups = self.at("/var/backups/railyard")
+        # What a restore has replaced. It is beside the store, so that a rename gets there.
+        self.set_aside = self.store.with_name("railyard-replaced")
+        self.slurm_conf = self.at("/etc/slurm")
+        self.munge_key = self.at("/etc/munge/munge.key")
+        self.cluster_id = self.at("/etc/railyard/cluster-id")
+        self.spare_cluster_record = self.at("/etc/railyard/cluster.json")
+
+    def at(self, path: Path | str) -> Path:
+        return (self._root / Path(path).relative_to("/")).resolve()

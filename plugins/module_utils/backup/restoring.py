@@ -1,0 +1,264 @@
+"""Putting a backup back: `stage` does the store, and `finish` does Slurm's data once Slurm is installed."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from .. import programs
+from ..errors import Refusal, some_of
+from ..records import Cluster
+from ..slurm import install, versions
+from ..store import Store, write_atomically
+from . import archive, controller, decision, mending, salvage, slurm_data, space
+from .decision import AUTO, BACKUP, KEEP, Situation, Wishes
+from .places import Places
+from .salvage import Salvage
+
+# Empty files among the staged parts, which tell `finish` what `stage` decided. Release 0.1.0 knew only the first.
+REPLACE_QUEUE = "overwrite"
+KEEP_HISTORY = "keep-history"
+
+
+class Staged(NamedTuple):
+    cluster_name: str
+    time: str
+    # For the operator.
+    lines: list[str]
+    # The name and address of each host that has to be discovered again.
+    unrecorded: dict[str, str]
+
+
+def stage(places: Places, source: Path, wishes: Wishes, answers: Sequence[str], check_mode: bool) -> Staged:
+    """Each of `answers` is another host's cluster id and, in base64, its munge key."""
+    with space.writing_to(places.store.parent), controller.draft_in(places.store.parent) as draft:
+        unpacked, new = draft / "unpacked", draft / "store"
+        manifest, saved = archive.unpack(source, unpacked), salvage.examine(unpacked / "store")
+        if saved.cluster is None:
+            raise Refusal("The cluster's record is damaged in this backup. Nothing was changed: give another.")
+        in_use = _keys_in_use(answers, saved.cluster)
+        lines = [] if check_mode else _back_up_before_going_back(places, saved, in_use, wishes)
+        can_lock = (places.store / "lock").is_file() and not check_mode
+        with Store(places.store).locked(read_only=not can_lock):
+            # Looked at only now, because a job may have arrived during that backup.
+            live = salvage.examine(places.store, places.slurm_conf)
+            situation = _observe(places, live, saved, in_use)
+            goes_back = decision.goes_back(situation, wishes)
+            is_ours = situation.same_cluster or (situation.same_cluster is None and wishes.queue == KEEP)
+            if is_ours and (own_key := salvage.whole_key(salvage.content(places.munge_key))):
+                in_use.insert(0, own_key)
+            ours = live if is_ours else None
+            key = decision.munge_key(in_use, ours, saved)
+            if is_ours and not goes_back:
+                unrecorded = mending.write_records(new, _own_record(places, live) or saved.cluster, saved, live)
+            else:
+                unrecorded = mending.write_records(new, saved.cluster, saved, None)
+            mending.write_secrets(new, key, saved, ours)
+            if goes_back or wishes.history == BACKUP:
+                _check_version(manifest["slurm"])
+            _stage_slurm_data(unpacked, Store(new).restoring, goes_back, _keeps_history(places, wishes, goes_back))
+            lines += _report(situation, live, goes_back, key != saved.munge_key, unrecorded)
+            if not check_mode:
+                if goes_back:
+                    slurm_data.stop_daemons()
+                _put_reports_back(unpacked / "reports", places.reports, goes_back)
+                lines += _swap(places, new)
+                _align_controller(places)
+    return Staged(manifest["cluster"], manifest["time"], lines, unrecorded)
+
+
+def finish(places: Places, state_directory: str) -> list[str]:
+    """Needs MariaDB to run. A part that is kept is not touched, and Slurm is stopped only if one is replaced."""
+    staged, state = Store(places.store).restoring, places.at(state_directory)
+    try:
+        manifest = json.loads((staged / archive.MANIFEST).read_bytes())
+    except (OSError, ValueError) as error:
+        raise Refusal(f"The unfinished restore in {staged} is damaged. Run the playbook restore again.") from error
+    # `stage` stopped slurmctld, so somebody has started it since.
+    if (staged / REPLACE_QUEUE).exists() and slurm_data.controller_runs():
+        raise Refusal(
+            "Slurm has been started in the middle of a restore, and may have jobs. Run the playbook restore again."
+        )
+    # State on shared storage outlives a controller, and is newer than the backup's.
+    has_queue = slurm_data.controller_runs() or slurm_data.has_queue(state)
+    loads_queue = (staged / REPLACE_QUEUE).exists() or not has_queue
+    if not loads_queue and (owner := slurm_data.cluster_name_in(state)) not in ("", manifest["cluster"]):
+        raise Refusal(
+            f"{state} holds the queue of the cluster {owner}. Correct StateSaveLocation in slurm_conf, "
+            "or to lose that queue, run the playbook restore with restore_queue=backup."
+        )
+    has_history = slurm_data.has_history(manifest["cluster"])
+    loads_history = not (has_history and (staged / KEEP_HISTORY).exists())
+    lines = []
+    if loads_queue or loads_history:
+        _check_version(manifest["slurm"])
+        install.make_state_directory(str(state))
+        slurm_data.stop_daemons()
+        lines += _set_slurm_data_aside(places, state if loads_queue else None, has_history and loads_history)
+    if not (loads_queue or slurm_data.controller_runs()):
+        lines += slurm_data.fall_back(state)
+    # The marks come first, so that after an interruption half a part is not taken for one to keep.
+    if loads_history:
+        (staged / KEEP_HISTORY).unlink(missing_ok=True)
+        slurm_data.load_history(staged / "accounting.sql")
+    if loads_queue:
+        (staged / REPLACE_QUEUE).touch()
+        slurm_data.replace_queue(state, staged / "state")
+    # The operator's own files. Railyard's are written anew.
+    for path in (places.store / salvage.CONFIGURATION).iterdir():
+        if not (places.slurm_conf / path.name).exists():
+            programs.output_of(["cp", "--archive", str(path), str(places.slurm_conf)])
+    shutil.rmtree(staged.with_name(".restored"), ignore_errors=True)
+    shutil.rmtree(staged.rename(staged.with_name(".restored")))
+    sources = {True: "taken from the backup", False: "kept as it was"}
+    return [f"The queue was {sources[loads_queue]}.", f"The history was {sources[loads_history]}.", *lines]
+
+
+def _keys_in_use(answers: Sequence[str], cluster: Cluster) -> list[bytes]:
+    pairs = (words for words in map(str.split, answers) if len(words) == 2)
+    keys = (base64.b64decode(encoded) for cluster_id, encoded in pairs if cluster_id == cluster["id"])
+    return list(filter(salvage.whole_key, keys))
+
+
+def _back_up_before_going_back(places: Places, saved: Salvage, in_use: list[bytes], wishes: Wishes) -> list[str]:
+    situation = _observe(places, salvage.examine(places.store, places.slurm_conf), saved, in_use)
+    if not decision.goes_back(situation, wishes):
+        return []
+    try:
+        return [f"The way forward again is the backup {controller.take(places, places.backups)}."]
+    except space.DiskFull:
+        raise
+    except Refusal:  # The controller is damaged. Its parts are still set aside one by one.
+        return []
+
+
+def _own_record(places: Places, live: Salvage) -> Cluster | None:
+    return live.cluster or salvage.cluster_record(places.spare_cluster_record)
+
+
+def _observe(places: Places, live: Salvage, saved: Salvage, in_use: list[bytes]) -> Situation:
+    assert saved.cluster
+    same: bool | None = None
+    record = _own_record(places, live)
+    noted_id = salvage.content(places.cluster_id).decode(errors="replace").strip()
+    if record or len(noted_id) == len(saved.cluster["id"]):
+        same = (record["id"] if record else noted_id) == saved.cluster["id"]
+    elif {live.munge_key, salvage.content(places.munge_key)} & set(filter(None, (saved.munge_key, *in_use))):
+        same = True
+    runs, staged = slurm_data.controller_runs(), Store(places.store).restoring
+    configuration = live.configuration or saved.configuration
+    state = places.at(configuration.value("StateSaveLocation")) if configuration else None
+    # A fresh host may already mount the shared state. `finish` sees to that.
+    is_fresh = not (runs or places.store.exists() or live.configuration)
+    key_agrees = salvage.content(places.munge_key) in (live.munge_key, live.next_key)
+    has_own_copy = bool(live.configuration and live.configuration.directory != places.slurm_conf)
+    return Situation(
+        has_cluster=runs or (places.store / salvage.CLUSTER).exists(),
+        unfinished=staged.exists(),
+        was_going_back=(staged / REPLACE_QUEUE).exists() and not runs,
+        same_cluster=same,
+        store_is_sound=not live.damaged and key_agrees and has_own_copy,
+        has_queue=runs or bool(state and not is_fresh and slurm_data.has_queue(state)),
+        jobs=slurm_data.job_count(live.configuration) if runs else None,
+    )
+
+
+def _keeps_history(places: Places, wishes: Wishes, goes_back: bool) -> bool:
+    if wishes.history != AUTO:
+        return wishes.history == KEEP
+    staged = Store(places.store).restoring
+    was_loading = (staged / "accounting.sql").exists() and not (staged / KEEP_HISTORY).exists()
+    return not (goes_back or was_loading)
+
+
+def _check_version(saved_by: str) -> None:
+    old, new = versions.release_of(saved_by), versions.release_of(slurm_data.installed_version())
+    if old and new:
+        versions.check_jump(old, new)
+
+
+def _stage_slurm_data(unpacked: Path, staged: Path, replaces_queue: bool, keeps_history: bool) -> None:
+    staged.mkdir()
+    for part in ("state", "accounting.sql", archive.MANIFEST):
+        (unpacked / part).rename(staged / part)
+    if replaces_queue:
+        (staged / REPLACE_QUEUE).touch()
+    if keeps_history:
+        (staged / KEEP_HISTORY).touch()
+
+
+def _report(situation: Situation, live: Salvage, goes_back: bool, new_key: bool, lost: dict[str, str]) -> list[str]:
+    lines = []
+    if situation.has_queue and not goes_back:
+        lines += [
+            f"Mended: {some_of(live.damaged)}." if live.damaged else "No record or secret was missing.",
+            "This controller has not gone back to the backup. To do that, and lose all jobs since then, "
+            "add restore_queue=backup.",
+        ]
+    if new_key:
+        lines.append("The cluster keeps the munge key that it uses now, not the backup's.")
+    if lost:
+        lines.append(f"The backup has no current record of {some_of(list(lost))}, which must be discovered again.")
+    return lines
+
+
+def _put_reports_back(saved: Path, reports: Path, replace: bool) -> None:
+    for name, path in archive.files_in(saved).items():
+        if replace or not salvage.content(reports / name):
+            write_atomically(reports / name, path.read_bytes(), 0o644)
+
+
+def _swap(places: Places, new: Path) -> list[str]:
+    lines = []
+    if places.store.exists():
+        if (places.store / "lock").is_file():
+            os.link(places.store / "lock", new / "lock")  # Runs that wait for it must still exclude each other.
+        aside = places.store.rename(_room_aside(places) / "store")
+        lines.append(f"The earlier records and secrets are in {aside}.")
+    new.chmod(0o700)
+    new.rename(places.store)
+    return lines
+
+
+def _align_controller(places: Places) -> None:
+    """Preflight refuses a controller whose own copies of the cluster's id and key contradict the store."""
+    new = salvage.examine(places.store)
+    assert new.cluster and new.munge_key
+    wanted = {places.cluster_id: f"{new.cluster['id']}\n".encode()}
+    if salvage.content(places.munge_key) != new.next_key:
+        wanted[places.munge_key] = new.munge_key
+    for path, data in wanted.items():
+        if path.is_file() and path.read_bytes() != data:
+            shutil.copy(path, _room_aside(places))
+            path.write_bytes(data)  # In place, which keeps its owner.
+
+
+def _set_slurm_data_aside(places: Places, state: Path | None, history: bool) -> list[str]:
+    has_state = bool(state and any(state.iterdir()))
+    if not (has_state or history):
+        return []
+    aside = _room_aside(places)
+    lines = [f"What they replaced is in {aside}."]
+    if has_state:
+        with space.writing_to(aside):
+            programs.output_of(["cp", "--archive", f"{state}/.", str(aside / "state")], slurm_data.SECONDS)
+    if history:
+        try:
+            with space.writing_to(aside):
+                slurm_data.dump_history(aside / "accounting.sql")
+        except space.DiskFull:
+            raise
+        except Refusal:  # A damaged database is a reason to restore.
+            lines.append("The earlier history could not be read, so it is not there.")
+    return lines
+
+
+def _room_aside(places: Places) -> Path:
+    places.set_aside.mkdir(mode=0o700, exist_ok=True)
+    return Path(tempfile.mkdtemp(dir=places.set_aside, prefix=f"{controller.stamp()}-"))

@@ -1,0 +1,116 @@
+"""Slurm's own data on the controller: the queue in slurmctld's state directory, and the history in MariaDB."""
+
+from __future__ import annotations
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from .. import programs
+from ..errors import Refusal
+from ..host.systemd import Unit
+from . import space
+from .salvage import Configuration, content
+
+DATABASE = "slurm_acct_db"
+SECONDS = 6 * 3600
+COPY_ATTEMPTS = 10
+# How slurmctld begins each state file: the length of this text, then the text.
+STATE_HEADER = b"\x00\x00\x00\x11PROTOCOL_VERSION\x00"
+
+
+def is_readable(state: Path, name: str) -> bool:
+    """slurmctld falls back on the previous file when the last one is missing or empty. Only it can judge the rest."""
+    for path in (state / name, state / f"{name}.old"):
+        with suppress(OSError), path.open("rb") as file:
+            if start := file.read(len(STATE_HEADER)):
+                return start == STATE_HEADER
+    return False
+
+
+def has_queue(state: Path) -> bool:
+    return is_readable(state, "job_state") and is_readable(state, "node_state")
+
+
+def fall_back(state: Path) -> list[str]:
+    """For a stopped slurmctld. Its previous copy of the queue is still newer than any backup's."""
+    last, previous = state / "job_state", state / "job_state.old"
+    if last.exists() and last.stat().st_size:
+        return []
+    programs.output_of(["cp", "--archive", str(previous), str(last)], SECONDS)
+    return [f"{last} was missing or empty, so Slurm goes on from the copy that it saved just before."]
+
+
+def cluster_name_in(state: Path) -> str:
+    return content(state / "clustername").decode(errors="replace").partition("|")[0].strip()
+
+
+def controller_runs() -> bool:
+    return Unit("slurmctld").active
+
+
+def job_count(configuration: Configuration | None) -> int | None:
+    """None when Slurm does not say."""
+    if configuration is None:
+        return None
+    environment = {"SLURM_CONF": str(configuration.directory / "slurm.conf")}
+    outcome = programs.run(["squeue", "--all", "--noheader", "--format=%i"], env=environment)
+    return None if outcome.status else len(outcome.stdout.split())
+
+
+def installed_version() -> str:
+    """Empty on a host without slurmctld."""
+    return "".join(programs.run(["slurmctld", "-V"]).stdout.split()[-1:])
+
+
+def stop_daemons() -> None:
+    for unit in map(Unit, ("slurmctld", "slurmdbd")):
+        if unit.exists:
+            unit.control("stop")
+
+
+def copy_queue(state: Path, target: Path) -> None:
+    """slurmctld replaces its files one by one, so a copy counts only if the queue's stayed the same throughout."""
+
+    def saved() -> list[tuple[str, int]]:
+        return [(path.name, path.stat().st_ino) for path in sorted(state.glob("*_state"))]
+
+    for _ in range(COPY_ATTEMPTS):
+        try:
+            before = saved()
+            shutil.copytree(state, target, ignore=shutil.ignore_patterns("heartbeat*", "*.new"), dirs_exist_ok=True)
+            if saved() == before:
+                return
+        except OSError as error:
+            if "No such file" not in str(error) or space.FULL.search(str(error)):
+                raise
+    raise Refusal("Slurm's state changed during each of ten copies. Try again when fewer jobs start and end.")
+
+
+def replace_queue(state: Path, source: Path) -> None:
+    programs.output_of(["find", f"{state}/", "-mindepth", "1", "-delete"], SECONDS)
+    programs.output_of(["chown", "-R", "slurm:slurm", str(source)], SECONDS)
+    programs.output_of(["cp", "--archive", f"{source}/.", str(state)], SECONDS)
+
+
+def has_history(cluster_name: str) -> bool:
+    """Refuses when MariaDB does not answer, since then nobody can tell."""
+    query = f"SELECT table_name FROM information_schema.tables WHERE table_schema = '{DATABASE}'"
+    tables = programs.output_of(["mariadb", "--skip-column-names", "--execute", query]).split()
+    return f"{cluster_name}_job_table" in tables
+
+
+def dump_history(target: Path) -> None:
+    options = ["--single-transaction", "--routines", "--add-drop-database", f"--result-file={target}"]
+    outcome = programs.run(["mariadb-dump", *options, "--databases", DATABASE], SECONDS)
+    if outcome.status:
+        target.unlink(missing_ok=True)
+        raise Refusal(
+            f"The accounting database cannot be read: {outcome.complaint}. "
+            "If it is stopped, run `systemctl start mariadb` on the controller. "
+            "If it is lost, run the playbook restore with restore_overwrite=true and restore_history=backup."
+        )
+
+
+def load_history(source: Path) -> None:
+    programs.output_of(["sh", "-c", 'exec mariadb <"$0"', str(source)], SECONDS)

@@ -1,0 +1,28 @@
+"""Saying plainly that a disk is full, whichever program noticed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..errors import Refusal
+
+FULL = re.compile(r"no space left|quota exceeded|(errno|errcode):? (28|122)\b", re.IGNORECASE)
+
+
+class DiskFull(Refusal):
+    pass
+
+
+@contextmanager
+def writing_to(directory: Path) -> Iterator[None]:
+    try:
+        yield
+    except DiskFull:
+        raise
+    except (OSError, Refusal) as error:
+        if not FULL.search(str(error)):
+            raise
+        raise DiskFull(f"The disk of {directory} is full. Make room there, and try again.") from error
