@@ -44,6 +44,7 @@ status: {description: "Clock, free space, addresses and local ids.", returned: w
 stack: {description: The GPU and RDMA software that it has., returned: when it answers, type: dict}
 storage: {description: Its mount points and scratch disks., returned: when it answers, type: dict}
 holding: {description: The digests of the declarations that hold., returned: when it answers, type: list, elements: str}
+change_mark: {description: "What tells the host's last change from earlier ones.", returned: when it answers, type: str}
 silent: {description: Why the host gave no answer., returned: when it does not answer, type: str}
 """
 
@@ -52,7 +53,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.host import apt_trial, declared, stack_survey, survey
+from ..module_utils.host import apt_trial, change_mark, declared, stack_survey, survey
 from ..module_utils.module import Changes, run_module
 from ..module_utils.storage.survey import read_storage
 
@@ -80,6 +81,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         "driver_error": driver_error,
         "stack": stack,
         "storage": storage,
+        "change_mark": change_mark.read(),
         "holding": declared.still_holding(module, module.params["tags"]),
         "status": survey.read_status(),
     }

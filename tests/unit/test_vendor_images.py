@@ -186,3 +186,10 @@ def test_a_former_nfs_server_is_told_of_its_exports():
 def test_a_proxys_password_in_enroots_settings_is_warned_of_and_not_repeated():
     notices = planned(enroot_enabled=True, enroot_conf={"https_proxy": "http://me:sesame@proxy:3128"})["notices"]
     assert ("every user can read" in notices, "sesame" in notices) == (True, False)
+
+
+@pytest.mark.parametrize(("option", "warns"), [("some_secret=sesame", True), ("auth_token_path=/root/token", False)])
+def test_a_secret_among_mount_options_is_warned_of_and_not_repeated(option, warns):
+    mount = {"path": "/w", "type": "weka", "source": "backend/default", "options": [option]}
+    notices = planned(storage_mounts=[mount])["notices"]
+    assert ("every user can read" in notices, "sesame" in notices) == (warns, False)

@@ -54,13 +54,18 @@ def check_answers(host: Host) -> list[Finding]:
 
 
 def warnings(host: Host, inputs: Inputs) -> list[Finding]:
-    """A former server's exports are left, since a host outside this run may still have them mounted."""
-    if NFS_EXPORTED not in host.stack.get("hooks", []) or (
-        host.inventory_name == inputs.nfs_server and inputs.nfs_exports
-    ):
-        return []
-    fix = f"Once no host mounts them, run `rm {EXPORT_FILE.format('*')} {NFS_EXPORTED}; exportfs -ra` there."
-    return [Finding(host.inventory_name, "It is no longer the NFS server, and still has Railyard's exports", fix)]
+    found = []
+    is_server = host.inventory_name == inputs.nfs_server and inputs.nfs_exports
+    # A former server's exports are left, since a host outside this run may still have them mounted.
+    if NFS_EXPORTED in host.stack.get("hooks", []) and not is_server:
+        cause = "It is no longer the NFS server, and still has Railyard's exports"
+        fix = f"Once no host mounts them, run `rm {EXPORT_FILE.format('*')} {NFS_EXPORTED}; exportfs -ra` there."
+        found.append(Finding(host.inventory_name, cause, fix))
+    for mount in host.settings["storage_mounts"]:
+        if any(re.search(r"(secret|password|token)=", option) for option in mount["options"]):
+            cause = f"An option of {mount['path']} holds a secret, and every user can read mount options"
+            found.append(Finding(host.inventory_name, cause, "Keep it in a file, as with Weka's auth_token_path."))
+    return found
 
 
 def has_weka(settings: Settings) -> bool:
