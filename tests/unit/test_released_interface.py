@@ -15,12 +15,14 @@ def breaks(released, offered):
         return {fact.partition(f": {kind}")[0] for fact in facts if f": {kind}" in fact}
 
     known = {fact.partition(": ")[0] for fact in released} | {"variable", "group"}
-    # An option may stop being required, and a list of choices may give way to any value.
-    restricted = subjects(offered, "choice ")
+    # An option may stop being required, and a type or a list of choices may give way to any value.
+    restricted, untyped = subjects(offered, "choice "), subjects(offered, "type raw")
     lost = {
         fact
         for fact in released - offered
-        if not fact.endswith(": required") and (": choice " not in fact or fact.partition(": ")[0] in restricted)
+        if not fact.endswith(": required")
+        and (": choice " not in fact or fact.partition(": ")[0] in restricted)
+        and (": type " not in fact or fact.partition(": ")[0] not in untyped)
     }
     demanded = subjects(offered, "required") - subjects(released, "required")
     narrowed = (restricted - subjects(released, "choice ")) & known
@@ -53,6 +55,7 @@ def test_the_first_release_is_on_record_with_every_kind_of_interface():
     ("removed", "added", "is_break"),
     [
         ({"module m > a: type str"}, {"module m > a: type int"}, True),
+        ({"module m > a: type str"}, {"module m > a: type raw"}, False),
         ({"module m > a: optional"}, {"module m > a: required"}, True),
         ({"module m > b: choice x"}, set(), True),
         ({"module m"}, set(), True),

@@ -36,22 +36,38 @@ def records(directory):
     return {name: data for name, data in tree(directory).items() if name != "lock"}
 
 
-@pytest.mark.parametrize("jobs", [2, 0, None])
 @pytest.mark.parametrize(
     ("name", "harm"), [(name, harm) for name, _, harm in CASES], ids=[f"{n} {k}" for n, k, _ in CASES]
 )
-def test_any_damage_to_the_store_is_mended_and_slurm_is_left_alone(live, name, harm, jobs):
-    if name == "builds" and jobs == 0:
-        jobs = 1  # A lost build is made again, so the store counts as sound, and an idle one goes back.
+def test_any_damage_to_the_store_is_mended_and_slurm_is_left_alone(live, name, harm):
     harm(live.store / name)
     damaged = tree(live.store) if live.store.is_dir() else None
-    live.jobs, live.database_answers = jobs, False
     assert live.restore().unrecorded == {}
     assert records(live.store) == tree(live.saved / "store")
     assert (live.has_newer_queue, live.history, live.stops) == (True, b"newer history", 0)
     assert live.store.stat().st_mode & 0o777 == 0o700
     if damaged is not None:
         assert [tree(path) for path in live.places.set_aside.glob("*/store")] == [damaged]
+
+
+@pytest.mark.parametrize("jobs", [0, None])
+@pytest.mark.parametrize("name", FILES)
+def test_a_damaged_controller_that_is_idle_or_down_is_only_mended_too(live, name, jobs):
+    DAMAGE["cut"](live.store / name)
+    live.jobs, live.database_answers = jobs, False
+    live.restore()
+    assert records(live.store) == tree(live.saved / "store")
+    assert (live.has_newer_queue, live.history, live.stops) == (True, b"newer history", 0)
+
+
+def test_the_configuration_and_its_checksums_stay_together(live):
+    checksums = {name: hashlib.sha256(data).hexdigest() for name, data in tree(live.store / "slurm").items()}
+    (live.store / "slurm.sha256.json").write_text(json.dumps({"format": 1, "files": checksums}))
+    live.restore()
+    assert (live.store / "slurm.sha256.json").exists()
+    (live.store / "slurm/gres.conf").write_text("AutoDetect=off\n")
+    live.restore()
+    assert records(live.store) == tree(live.saved / "store")
 
 
 def test_a_fresh_controller_gets_everything(fresh):

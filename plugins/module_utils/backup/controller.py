@@ -12,13 +12,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import Refusal, some_of
-from ..store import Store
+from ..store import RESTORE, Store
 from . import archive, encryption, salvage, slurm_data, space
 from .places import Places
 from .salvage import Salvage
 
 DRAFT = ".railyard-draft-"
-RESTORE = "run the playbook restore with restore_archive=AN_EARLIER_BACKUP and restore_overwrite=true"
 
 
 def stamp() -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from ..acceptance.run import REPORTS
-from ..store import STORE
+from ..store import LIVE_MUNGE_KEY, SPARE_CLUSTER, STORE
 
 
 class Places:
@@ -17,9 +17,9 @@ class Places:
         # What a restore has replaced. It is beside the store, so that a rename gets there.
         self.set_aside = self.store.with_name("railyard-replaced")
         self.slurm_conf = self.at("/etc/slurm")
-        self.munge_key = self.at("/etc/munge/munge.key")
+        self.munge_key = self.at(LIVE_MUNGE_KEY)
         self.cluster_id = self.at("/etc/railyard/cluster-id")
-        self.spare_cluster_record = self.at("/etc/railyard/cluster.json")
+        self.spare_cluster_record = self.at(SPARE_CLUSTER)
 
     def at(self, path: Path | str) -> Path:
         return (self._root / Path(path).relative_to("/")).resolve()

@@ -12,9 +12,10 @@ from typing import NamedTuple, cast
 
 from ..errors import Refusal
 from ..host.hosts_file import ENTRY, SLURM_COPY
+from ..record_files import CLUSTER_FIELDS, NODE_FIELDS, read_checked
 from ..records import Cluster, Node
 from ..slurm import syntax
-from ..store import read_record
+from ..store import MUNGE_KEY_BYTES
 
 CLUSTER = "cluster.json"
 MUNGE_KEY = "secrets/munge.key"
@@ -23,7 +24,6 @@ NEXT_KEY = "secrets/munge.key.new"
 RETIRED_KEYS = "secrets/retired-keys"
 CONFIGURATION = "slurm"
 CONFIGURATION_CHECKSUMS = "slurm.sha256.json"
-KEY_LENGTHS = range(32, 1025)
 
 
 def content(path: Path) -> bytes:
@@ -35,18 +35,18 @@ def content(path: Path) -> bytes:
 
 
 def whole_key(key: bytes) -> bytes | None:
-    return key if len(key) in KEY_LENGTHS else None
+    return key if len(key) in MUNGE_KEY_BYTES else None
 
 
 def cluster_record(path: Path) -> Cluster | None:
     with suppress(Refusal, OSError):
-        return cast(Cluster, read_record(path, Cluster))
+        return cast(Cluster, read_checked(path, CLUSTER_FIELDS, ""))
     return None
 
 
 def node_record(path: Path) -> Node | None:
     with suppress(Refusal, OSError):
-        node = cast(Node, read_record(path, Node))
+        node = cast(Node, read_checked(path, NODE_FIELDS, ""))
         return node if node["name"] == path.stem else None
     return None
 
