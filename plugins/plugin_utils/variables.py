@@ -27,6 +27,7 @@ CLUSTER_WIDE = frozenset(
         *("nfs_exports", "enroot_images", "enroot_image_dir", "enroot_credentials"),
         *("scripts_controller_prolog", "scripts_controller_epilog"),
         *("backup_schedule", "backup_schedule_dir", "backup_keep", "backup_recipients"),
+        "health_max_drained",
     )
 )
 FACTS = ("preflight_changed", "railyard_touched_after", "railyard_change_mark", "upgrade_survey")

@@ -13,6 +13,7 @@
   railyard.gpu.restore:
     state_directory: "{{ preflight_plan.state_directory }}"
   when: preflight_plan.restoring
+  register: slurm_restored
   notify: changed
 
 - name: Run slurmdbd
