@@ -21,12 +21,12 @@ argument_specs:
       scripts_prolog:
         type: list
         elements: dict
-        description: Run as root on each node before a job. A failure drains the node.
+        description: Run as root on each node before a job. A failure drains the node, once a job has passed it there.
         options: *script
       scripts_epilog:
         type: list
         elements: dict
-        description: Run as root on each node after a job. A failure drains the node.
+        description: Run as root on each node after a job. A failure drains the node, once a job has passed it there.
         options: *script
       scripts_controller_prolog:
         type: list
