@@ -51,6 +51,8 @@ def test_a_value_at_fault_is_not_shown():
         ("slurm_munge_key", "munge_key"),
         ("slrum_conf", "slurm_conf"),
         ("Users_List", "users_list"),
+        ("firewall_enable", "firewall_enabled"),
+        ("prometheus_retension", "prometheus_retention"),
     ],
 )
 def test_misspelt_variables(typed, meant):
@@ -71,6 +73,18 @@ def test_other_peoples_variables_pass():
     ]
     assert spelling.check_variables(names, specs()) == ([], [])
     problems, warnings = spelling.check_variables(["slurm_exporter_image"], specs())
+    assert (len(problems), len(warnings)) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("nvidia_mig", "nvidia_mig_enabled", "users_ldap_uri", "health_auto_reboot", "base_selinux"),
+        *("prometheus_scrape_configs", "firewalld_enabled", "cuda_nvidia_driver_version", "slurm_user"),
+    ],
+)
+def test_invented_variables_and_those_of_other_projects_warn(name):
+    problems, warnings = spelling.check_variables([name], specs())
     assert (len(problems), len(warnings)) == (0, 1)
 
 
