@@ -80,6 +80,11 @@ StorageSlow:
     railyard_mount_answer_seconds: "4x45"
   quiet:
     railyard_mount_answer_seconds: "0.1x45"
+BackupOverdue:
+  fires:
+    railyard_backup_overdue_timestamp_seconds: "0x20 60x24"
+  quiet:
+    railyard_backup_overdue_timestamp_seconds: "0x5 90000x39"
 AcceptanceFailed:
   fires:
     railyard_accept_failed: "1x45"

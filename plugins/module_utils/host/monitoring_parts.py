@@ -56,7 +56,6 @@ PARTS = {
             "etc/prometheus/alertmanager.yml",
             "etc/prometheus/railyard-targets/*.json",
             "etc/railyard/alertmanager-guard.nft",
-            f"{UNITS}/prometheus-alertmanager.service.d/railyard.conf",
             f"{UNITS}/railyard-alertmanager-guard.service",
         ),
     ),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import PurePosixPath
 
 from ..errors import Finding
-from ..slurm import config, syntax
+from ..slurm import config
 from .inputs import Inputs, Memory
 
 
@@ -37,15 +37,6 @@ def check_mass_drain(skipped: set[str], memory: Memory) -> list[Finding]:
 
 def setting_warnings(inputs: Inputs) -> list[Finding]:
     settings, found = inputs.settings, []
-    conf = {key.lower(): syntax.as_text(value).lower() for key, value in settings["slurm_conf"].items()}
-    if "contain" not in conf.get("prologflags", "contain") and any(
-        h.settings["slurm_restrict_ssh"] for h in inputs.hosts
-    ):
-        cause = "Without Contain in PrologFlags, users cannot SSH to the nodes of their jobs"
-        found.append(Finding("", cause, "Add it, or turn slurm_restrict_ssh off."))
-    for key in ("prolog", "epilog"):
-        if key in conf:
-            found.append(Finding("", f"slurm_conf sets {key}, so scripts_{key} does not run", "Use one of the two."))
     has_users = any(account["users"] for account in settings["slurm_accounts"]) or (
         settings["users_enabled"] and settings["users_list"]
     )

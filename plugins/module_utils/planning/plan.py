@@ -8,10 +8,12 @@ from typing import Any
 from ..errors import Finding, Refusal, describe
 from ..hardware.catalog import gpu_model
 from ..records import Node
-from ..slurm import accounting, config, syntax, versions
+from ..slurm import config, syntax, versions
 from . import (
+    backups,
     cluster_checks,
     containers,
+    displaced_keys,
     expectations,
     fabric,
     fetches,
@@ -19,6 +21,8 @@ from . import (
     host_checks,
     host_plan,
     identity,
+    job_access,
+    lockout,
     monitoring,
     node_network,
     software,
@@ -39,12 +43,17 @@ def make_plan(inputs: Inputs) -> dict[str, Any]:
     problems += inputs.problems + values.check_cluster_values(inputs.settings, inputs.groups)
     warnings += inputs.warnings + cluster_checks.setting_warnings(inputs)
     warnings += users.forgotten_users(inputs.settings, memory)
+    problems += backups.check(inputs.settings)
     accounts, groups, user_problems = users.plan_users(inputs.settings, memory)
     addresses = {
         host.inventory_name: identity.cluster_address(host, stored.get(identity.node_name(host)))
         for host in inputs.hosts
     }
-    problems += user_problems + users.check_lockout(inputs.hosts, accounts)
+    access = job_access.plan_access(inputs, accounts)
+    problems += user_problems + access.problems
+    if inputs.settings["users_enabled"]:
+        problems += [problem for host in inputs.hosts for problem in lockout.check(host, accounts, groups)]
+    warnings += access.warnings
     problems += identity.check_duplicates(inputs.hosts, addresses)
 
     faults, oddities = _check_hosts(inputs, addresses)
@@ -81,7 +90,12 @@ def make_plan(inputs: Inputs) -> dict[str, Any]:
     if problems or memory is None or any(finding.host == inputs.controller for finding in skipped):
         return {"problems": describe(problems + skipped), "notices": describe(warnings)}
 
-    settings = _cluster_settings(inputs, known)
+    settings = _cluster_settings(inputs, known, access.filtered)
+    monitoring_off, monitoring_warnings = monitoring.plan_off(inputs, known, software_plans)
+    warnings += monitoring_warnings + displaced_keys.check_cluster(inputs, known, settings)
+    for host in ready:
+        storage_keys = software_plans[host.inventory_name]["storage"]["slurm_keys"]
+        warnings += displaced_keys.check_node(host, nodes[identity.node_name(host)], storage_keys, settings["conf"])
     return {
         "problems": [],
         "notices": describe(warnings),
@@ -104,6 +118,7 @@ def make_plan(inputs: Inputs) -> dict[str, Any]:
         "nfs_server": inputs.nfs_server,
         "export_files": storage.export_files(inputs, {name: node["address"] for name, node in nodes.items()}),
         "monitoring": monitoring.plan_cluster(inputs, known, software_plans),
+        "monitoring_off": monitoring_off,
         "images": inputs.settings["enroot_images"],
         "importers": containers.importers(inputs, ready),
         "nodes": list(nodes.values()),
@@ -117,10 +132,13 @@ def make_plan(inputs: Inputs) -> dict[str, Any]:
         "state_directory": config.state_directory(settings["conf"]),
         "standbys": [node["inventory_name"] for node in _standbys(inputs, known)],
         "restoring": memory.restoring,
+        "backup": backups.plan(inputs.settings),
         "fetches": fetches.listed(ready, software_plans, inputs),
         "accounting_port": syntax.get(settings["conf"], "AccountingStoragePort") or "6819",
         "qos": inputs.settings["slurm_qos"],
-        "accounts": accounting.with_default_account(inputs.settings["slurm_accounts"], [u["name"] for u in accounts]),
+        "accounts": access.accounts,
+        "locked_users": access.locked,
+        "locks_change": access.filter_changes,
     }
 
 
@@ -130,9 +148,7 @@ def _check_hosts(inputs: Inputs, addresses: dict[str, str | None]) -> tuple[list
     gpu_hosts = {identity.node_name(host): host for host in inputs.hosts if "gpu_nodes" in host.groups}
     recorded = {name: node["machine"] for name, node in stored.items() if node["gres"]}
     peers = expectations.Peers((recorded | {name: host.machine for name, host in gpu_hosts.items()}).values())
-    release = next((host_checks.slurm_release(h) for h in inputs.hosts if h.inventory_name == inputs.controller), None)
-    if memory and not release:
-        release = versions.release_of(memory.status["slurm_version"] or "")
+    release = _controller_release(inputs)
     faults = identity.check_against_records(inputs.hosts, addresses, stored)
     oddities = []
     for host in inputs.hosts:
@@ -146,6 +162,13 @@ def _check_hosts(inputs: Inputs, addresses: dict[str, str | None]) -> tuple[list
             faults += gpu_stack.check_fabric_manager(host)
             oddities += expectations.differences(host, peers)
     return faults, oddities
+
+
+def _controller_release(inputs: Inputs) -> versions.Release | None:
+    release = next((host_checks.slurm_release(h) for h in inputs.hosts if h.inventory_name == inputs.controller), None)
+    if inputs.memory and not release:
+        return versions.release_of(inputs.memory.status["slurm_version"] or "")
+    return release
 
 
 def _plan_software(
@@ -216,8 +239,8 @@ def _standbys(inputs: Inputs, known: dict[str, Node]) -> list[Node]:
     return [node for host in inputs.standbys for node in known.values() if node["inventory_name"] == host]
 
 
-def _cluster_settings(inputs: Inputs, known: dict[str, Node]) -> config.ClusterSettings:
-    settings = inputs.settings
+def _cluster_settings(inputs: Inputs, known: dict[str, Node], locked_users: dict[str, int]) -> config.ClusterSettings:
+    settings, release = inputs.settings, _controller_release(inputs)
     controller = next(node for node in known.values() if node["inventory_name"] == inputs.controller)
     partitions = settings["slurm_partitions"] or config.DEFAULT_PARTITIONS
     groups_by_host: dict[str, list[str]] = {host: [] for host in inputs.groups.get("all", [])}
@@ -239,4 +262,6 @@ def _cluster_settings(inputs: Inputs, known: dict[str, Node]) -> config.ClusterS
         controller_epilog=bool(settings["scripts_controller_epilog"]),
         topology=settings["slurm_topology"] != "none",
         plugstack=settings["slurm_plugstack"],
+        release=list(release) if release else None,
+        locked_users=locked_users,
     )

@@ -102,6 +102,7 @@ RANGES = {
     "health_shared_percent": (1, 100),
     "health_strikes": (1, 1000),
     "prometheus_scrape_seconds": (1, 60),
+    "prometheus_admin_uids": (0, 2**32 - 2),
     "firewall_open_ports": (1, 65535),
     "grafana_port": (1024, 65535),
     "logs_keep_days": (1, 3650),

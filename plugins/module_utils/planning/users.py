@@ -20,16 +20,21 @@ LOWEST_ID, HIGHEST_ID = 1000, 2**32 - 3
 RESERVED_NAMES = ("root", "slurm", "munge", "mysql", "nobody")
 
 
-def is_public_key(line: str) -> bool:
-    """A key's data begins with its own type; that catches one that was cut or broken in two."""
-    for kind, data in itertools.pairwise(line.split()):
+def parse_key(line: str) -> tuple[str, bytes] | None:
+    """A line's options and key. The data begins with its own type; that catches one that was cut or broken in two."""
+    words = line.split()
+    for position, (kind, data) in enumerate(itertools.pairwise(words)):
         try:
             blob = base64.b64decode(data, validate=True)
         except (binascii.Error, ValueError):
             continue
         if blob.startswith(len(kind).to_bytes(4, "big") + kind.encode()) and len(blob) >= 51:
-            return line.replace("\t", " ").isprintable()
-    return False
+            return " ".join(words[:position]), blob
+    return None
+
+
+def is_public_key(line: str) -> bool:
+    return parse_key(line) is not None and line.replace("\t", " ").isprintable()
 
 
 def key_lines(texts: list[str]) -> list[str]:
@@ -118,15 +123,6 @@ def check_host(host: Host, users: list[User], groups: list[Group]) -> list[Findi
     return found
 
 
-def check_lockout(hosts: list[Host], users: list[User]) -> list[Finding]:
-    operators = {host.status["sudo_user"] or host.remote_user for host in hosts}
-    return [
-        Finding("", f"users_list locks {user['name']}, as whom this run connects", "Connect as another administrator.")
-        for user in users
-        if user["locked"] and user["name"] in operators
-    ]
-
-
 def forgotten_users(settings: Settings, memory: Memory | None) -> list[Finding]:
     if not (settings["users_enabled"] and memory and memory.cluster):
         return []
@@ -134,7 +130,13 @@ def forgotten_users(settings: Settings, memory: Memory | None) -> list[Finding]:
     names = [name for name in gone if name in memory.status["user_ids"]]
     fix = "To end their access, list them with locked: true."
     return (
-        [Finding("", f"users_list no longer has {some_of(names)}, whose accounts stay as they are", fix)]
+        [
+            Finding(
+                "",
+                f"users_list no longer has {some_of(names)}, who keep their accounts and keys, but not Railyard's sudo",
+                fix,
+            )
+        ]
         if names
         else []
     )

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import base64
 import ipaddress
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from ..errors import Finding, Refusal
+from ..munge import keys
 from ..slurm import accounting, config, syntax
 from ..text import closest
 from .inputs import Settings
@@ -19,18 +19,8 @@ NAME_FIX = "Use up to 40 lower-case letters, digits, hyphens and underscores, be
 RESERVED_NAMES = (("slurm_partitions", "default"), ("slurm_accounts", "root"))
 
 
-def decode_munge_key(text: str) -> bytes:
-    try:
-        key = base64.b64decode("".join(text.split()), validate=True)
-    except ValueError:
-        key = b""
-    if not 32 <= len(key) <= 1024:
-        raise Refusal("munge_key must be 32 to 1024 bytes, in base64")
-    return key
-
-
 def check_host_values(settings: Settings) -> list[Finding]:
-    problems = _check_slurm_keys("slurm_node", settings["slurm_node"])
+    problems = _check_slurm_keys("slurm_node", settings["slurm_node"], within_line=True)
     try:
         ipaddress.IPv4Network(settings["railyard_network"] or "0.0.0.0/0", strict=False)
     except ValueError:
@@ -71,7 +61,7 @@ def check_cluster_values(settings: Settings, groups: Mapping[str, list[str]]) ->
         problems.append(Finding("", f"{name!r} cannot be railyard_cluster_name", NAME_FIX))
     if settings["munge_key"]:
         try:
-            decode_munge_key(settings["munge_key"])
+            keys.decode(settings["munge_key"])
         except Refusal as error:
             problems.append(Finding("", str(error), "Make one with `head -c 128 /dev/urandom | base64 -w0`."))
     for variable in ("slurm_partitions", "slurm_accounts", "slurm_qos"):
@@ -94,7 +84,7 @@ def _check_partitions(partitions: list[dict[str, Any]], groups: Mapping[str, lis
         problems.append(Finding("", "slurm_partitions has more than one default", "Keep one."))
     for partition in partitions:
         where = f"partition {partition['name']}"
-        problems += _check_slurm_keys(where, partition["options"])
+        problems += _check_slurm_keys(where, partition["options"], within_line=True)
         for group in sorted(set(partition["groups"]) - set(groups)):
             meant = closest(group, groups)
             fix = f"Did you mean {meant}?" if meant else "Name a group of the inventory."
@@ -127,11 +117,13 @@ def _check_accounting(settings: Settings) -> list[Finding]:
     return problems
 
 
-def _check_slurm_keys(where: str, values: dict[str, Any]) -> list[Finding]:
+def _check_slurm_keys(where: str, values: dict[str, Any], within_line: bool = False) -> list[Finding]:
     """Also drops the keys at fault, so that planning can go on."""
     problems = []
     for key, value in list(values.items()):
         try:
+            if within_line and key.lower() in {*syntax.LINE_KEYS, "include"}:
+                raise Refusal(f"{key} would begin a line of its own. Set it in slurm_conf.")
             syntax.lines({key: value})
         except Refusal as error:
             _, cause, fix = error.about("")

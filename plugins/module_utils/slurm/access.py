@@ -6,11 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypedDict
 
-from ..errors import Refusal
+from .. import programs
 from ..host.accounts import EXPIRED, Databases
-from ..host.systemd import Unit
 from ..text import HEADER
-from . import commands, submit_filter, syntax
+from . import commands, install, submit_filter, syntax
 
 
 class SlurmAccess(TypedDict):
@@ -26,7 +25,7 @@ class SlurmAccess(TypedDict):
 
 
 def read() -> SlurmAccess:
-    conf = _text(commands.LAST_GOOD_CONF)
+    conf = install.loaded_conf() if commands.LAST_GOOD_CONF.parent.exists() else ""
     script = _text(Path("/etc/slurm", submit_filter.FILE))
     is_ours = script.startswith(HEADER.replace("#", "--"))
     enforces = is_enforcing("".join(syntax.first_values(conf, "AccountingStorageEnforce")))
@@ -52,11 +51,14 @@ def is_enforcing(value: str) -> bool:
 
 
 def _pairs(daemon: str, argv: list[str]) -> list[list[str]] | None:
-    with suppress(Refusal):
-        if Unit(daemon).active:
-            rows = set(commands.ask(argv).replace("(null)", "").splitlines())
-            return [row.split("|", 1) for row in sorted(rows) if "|" in row and not row.startswith("|")]
-    return None
+    """Every plan asks, so a daemon that hangs must not hold it up for long."""
+    if programs.run(["systemctl", "is-active", "--quiet", daemon], 10).status:
+        return None
+    answer = programs.run(argv, 10, commands.environment())
+    if answer.status:
+        return None
+    rows = set(answer.stdout.replace("(null)", "").splitlines())
+    return [row.split("|", 1) for row in sorted(rows) if "|" in row and not row.startswith("|")]
 
 
 def _shadow() -> dict[str, list[str]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 DEFAULT_ACCOUNT = "users"
@@ -27,7 +28,8 @@ class Steps(NamedTuple):
 
 
 def parse_rows(output: str, fields: tuple[str, ...]) -> list[Row]:
-    return [dict(zip(fields, line.split("|"), strict=True)) for line in output.splitlines()]
+    """Only the last field may be free text."""
+    return [dict(zip(fields, line.split("|", len(fields) - 1), strict=True)) for line in output.splitlines()]
 
 
 def minutes(time: str) -> int:
@@ -41,10 +43,13 @@ def minutes(time: str) -> int:
     return int(days or 0) * 1440 + hours * 60 + mins + -(-seconds // 60)
 
 
-def with_default_account(accounts: list[dict[str, Any]], users: list[str]) -> list[dict[str, Any]]:
-    """Users whom no account lists go into one that is open to other members too."""
+def with_default_account(
+    accounts: list[dict[str, Any]], users: list[str], locked: Collection[str] = ()
+) -> list[dict[str, Any]]:
+    """Users whom no account lists go into one that is open to other members too. Locked users go into none."""
+    accounts = [{**a, "users": [user for user in a["users"] if user not in locked]} for a in accounts]
     listed = {user for account in accounts for user in account["users"]}
-    rest = [user for user in users if user not in listed]
+    rest = [user for user in users if user not in listed and user not in locked]
     declared = [account for account in accounts if account["name"] == DEFAULT_ACCOUNT]
     if declared:
         return [{**a, "users": a["users"] + rest} if a in declared else a for a in accounts]
@@ -53,13 +58,29 @@ def with_default_account(accounts: list[dict[str, Any]], users: list[str]) -> li
 
 
 def steps(
-    qos: list[dict[str, Any]], accounts: list[dict[str, Any]], now: Database, busy: set[tuple[str, str]]
+    qos: list[dict[str, Any]],
+    accounts: list[dict[str, Any]],
+    now: Database,
+    busy: set[tuple[str, str]],
+    retired: Collection[str] = (),
 ) -> Steps:
-    """`busy` holds the (user, account) pairs with jobs. QOS and accounts that are not declared are left alone."""
+    """`busy` holds the (user, account) pairs with jobs. Of undeclared accounts, only `retired` ones are emptied."""
     commands = [command for wanted in qos for command in _qos_commands(wanted, now)]
     commands += [command for wanted in parents_first(accounts) for command in _account_commands(wanted, now)]
-    memberships = _membership_steps(accounts, now, busy)
+    memberships = _membership_steps(accounts, now, busy, retired)
     return Steps(commands + memberships.commands, memberships.pending)
+
+
+def leavers(accounts: list[dict[str, Any]], now: Database, retired: Collection[str]) -> set[tuple[str, str]]:
+    """The (user, account) pairs that are to end."""
+    wanted = {(user, account["name"]) for account in accounts for user in account["users"]}
+    listed = {user for user, _ in wanted}
+    exact = {*retired, *(account["name"] for account in accounts if not account.get("open"))}
+    return {
+        (user, account)
+        for user, account in _memberships(now) - wanted
+        if account in exact or (account == DEFAULT_ACCOUNT and user in listed)
+    }
 
 
 def parents_first(accounts: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -107,22 +128,22 @@ def _account_commands(account: dict[str, Any], now: Database) -> list[list[str]]
     return [["modify", "account", "where", f"Name={name}", "set", *settings]] if settings else []
 
 
-def _membership_steps(accounts: list[dict[str, Any]], now: Database, busy: set[tuple[str, str]]) -> Steps:
-    current = {(row["User"], row["Account"]) for row in now.associations if row["User"]}
-    wanted = {(user, account["name"]) for account in accounts for user in account["users"]}
+def _memberships(now: Database) -> set[tuple[str, str]]:
+    return {(row["User"], row["Account"]) for row in now.associations if row["User"]}
+
+
+def _membership_steps(
+    accounts: list[dict[str, Any]], now: Database, busy: set[tuple[str, str]], retired: Collection[str]
+) -> Steps:
+    current = _memberships(now)
     first_account = {user: account["name"] for account in reversed(accounts) for user in account["users"]}
-    closed = {account["name"] for account in accounts if not account.get("open")}
     default_now = {row["User"]: row["DefaultAccount"] for row in now.users}
     commands, pending = [], []
     for account, users in ((entry["name"], entry["users"]) for entry in accounts):
         if new := [user for user in dict.fromkeys(users) if (user, account) not in current]:
             commands.append(["add", "user", f"Name={','.join(new)}", f"Account={account}"])
             default_now.update({user: account for user in new if not default_now.get(user)})
-    leaving = {
-        (user, account)
-        for user, account in current - wanted
-        if account in closed or (account == DEFAULT_ACCOUNT and user in first_account)
-    }
+    leaving = leavers(accounts, now, retired)
     # Slurm refuses to take a user out of their default account while they have another.
     fallback = dict(sorted(current - leaving, reverse=True)) | first_account
     for user, account in sorted(leaving):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -10,13 +10,14 @@ from ..host.hosts_file import SLURM_COPY, render_table
 from ..records import SPOT_NODES, Node
 from ..text import HEADER
 from ..topology import tree
+from . import kept_keys, submit_filter, syntax
 from . import nodes as node_lines
-from . import syntax
 
 SCRIPT_RUNNERS = "/usr/local/libexec/railyard"
 # Configless Slurm gives every host the same plugstack.conf. What only some hosts have is named in this file of theirs.
 HOST_PLUGSTACK = Path("/etc/railyard/plugstack-pyxis.conf")
 STATE_DIRECTORY = "/var/lib/slurm/slurmctld"
+BLOCK_SIZES_SINCE = [24, 5]
 MEMORY_DEFAULTS = ("DefMemPerCPU", "DefMemPerGPU", "DefMemPerNode")
 DEFAULT_PARTITIONS: list[dict[str, Any]] = [
     {"name": "gpu", "groups": ["gpu_nodes"], "default": True, "options": {}},
@@ -60,6 +61,10 @@ class ClusterSettings(TypedDict):
     controller_epilog: bool
     topology: bool
     plugstack: list[str]
+    # The controller's Slurm release. None while only the operator's repository knows it.
+    release: list[int] | None
+    # The uid of each user whose jobs submit_filter refuses.
+    locked_users: dict[str, int]
 
 
 def render(nodes: Mapping[str, Node], settings: ClusterSettings) -> dict[str, str]:
@@ -67,10 +72,14 @@ def render(nodes: Mapping[str, Node], settings: ClusterSettings) -> dict[str, st
     compute = [node for _, node in sorted(nodes.items()) if node["definition"]]
     general = general_settings(compute, settings)
     extra_lines = {key: general.pop(key) for key in list(general) if key.lower() in syntax.LINE_KEYS}
+    node_defaults, extra_nodes = kept_keys.split_node_defaults(syntax.items(extra_lines, "NodeName"))
+    if node_defaults:
+        extra_lines = syntax.merge(extra_lines, {"NodeName": extra_nodes})
     slurm_conf = [
         *syntax.lines(general),
         f"Include {SLURM_COPY}",
         "",
+        *syntax.lines({"NodeName": node_defaults}),
         *(_node_line(node, syntax.merge({"NodeAddr": node["address"]}, node["definition"])) for node in compute),
         *syntax.lines(extra_lines),
         "",
@@ -85,6 +94,7 @@ def render(nodes: Mapping[str, Node], settings: ClusterSettings) -> dict[str, st
         "plugstack.conf": _file([f"include {HOST_PLUGSTACK}", *settings["plugstack"]]),
         SLURM_COPY: hosts_table(nodes),
         **_topology_file(compute, settings, syntax.get(general, "TopologyPlugin")),
+        **({submit_filter.FILE: submit_filter.render(locked)} if (locked := settings.get("locked_users")) else {}),
     }
 
 
@@ -114,6 +124,11 @@ def hosts_table(nodes: Mapping[str, Node]) -> str:
 
 
 def general_settings(compute: list[Node], settings: ClusterSettings) -> dict[str, object]:
+    return kept_keys.combine(own_settings(compute, settings), settings["conf"], settings.get("release"))
+
+
+def own_settings(compute: list[Node], settings: ClusterSettings) -> dict[str, object]:
+    """What Railyard sets in slurm.conf, before the operator's keys."""
     gpu_types = sorted({gres["Type"] for node in compute for gres in node["gres"]})
     defaults: dict[str, object] = {
         "ClusterName": settings["cluster_name"],
@@ -155,13 +170,12 @@ def general_settings(compute: list[Node], settings: ClusterSettings) -> dict[str
         "PriorityWeightAge": 1000,
         "PriorityWeightFairshare": 10000,
         "PriorityWeightQOS": 10000,
+        "JobSubmitPlugins": "lua" if settings.get("locked_users") else None,
     }
     if compute and not _sets_memory(settings["conf"]):
         # With no default, a job that names neither GPUs nor memory takes all of a node's memory.
         defaults["DefMemPerCPU"] = _memory_per_cpu(compute)
-    parameters = syntax.get(settings["conf"], "SlurmctldParameters").split(",")
-    configless = list(dict.fromkeys(filter(None, ["enable_configless", *parameters])))
-    return syntax.merge(syntax.merge(defaults, settings["conf"]), {"SlurmctldParameters": configless})
+    return syntax.merge(defaults, {})
 
 
 def _topology_plugin(compute: list[Node], settings: ClusterSettings) -> str | None:
@@ -175,7 +189,9 @@ def _topology_file(compute: list[Node], settings: ClusterSettings, plugin: str) 
     if not _topology_plugin(compute, settings):
         return {}
     if plugin.endswith("block"):
-        return {"topology.conf": _file(tree.block_lines({node["name"]: node["nvlink_domain"] for node in compute}))}
+        with_sizes = (settings.get("release") or BLOCK_SIZES_SINCE) >= BLOCK_SIZES_SINCE
+        blocks = {node["name"]: node["nvlink_domain"] for node in compute}
+        return {"topology.conf": _file(tree.block_lines(blocks, with_sizes))}
     if plugin.endswith("tree"):
         return {"topology.conf": _file(tree.tree_lines({node["name"]: node["switches"] for node in compute}))}
     return {}
@@ -216,7 +232,7 @@ def _job_defaults(members: list[Node], conf: Mapping[str, object], options: Mapp
     """Each GPU brings its share of the smallest node, so a job that takes every GPU still fits."""
     with_gpus = [node for node in members if node_lines.gpu_count(node)]
     defaults: dict[str, object] = {}
-    if with_gpus and not _mentions(conf, ["DefCpuPerGPU"]):
+    if with_gpus and not syntax.mentions(conf, "DefCpuPerGPU"):
         defaults["DefCpuPerGPU"] = min(map(node_lines.cpus_per_gpu, with_gpus)) or None
     if with_gpus:
         # Fair share then follows GPU time, not the CPUs that came with it.
@@ -237,10 +253,6 @@ def _memory_per_cpu(nodes: list[Node]) -> int:
 def _sets_memory(settings: Mapping[str, object]) -> bool:
     """Slurm allows one kind of memory default in a place."""
     return any(syntax.get(settings, key) for key in MEMORY_DEFAULTS)
-
-
-def _mentions(settings: Mapping[str, object], keys: Iterable[str]) -> bool:
-    return not {key.lower() for key in keys}.isdisjoint(name.lower() for name in settings)
 
 
 def _file(lines: list[str]) -> str:

@@ -39,10 +39,7 @@ def gres_lines(machine: Machine, gpus: list[NodeGpu], node: Mapping[str, str]) -
     """Slurm takes a node out of service when Cores covers part of a socket, so a NUMA node's cores will not do."""
     cpu = machine["cpu"]
     per_socket = cpu["cores"] // cpu["sockets"]
-    as_discovered = [syntax.get(node, key) for key in ("Sockets", "CoresPerSocket")] == [
-        str(cpu["sockets"]),
-        str(per_socket),
-    ]
+    as_discovered = (_sockets(node), syntax.get(node, "CoresPerSocket")) == (cpu["sockets"], str(per_socket))
     local = as_discovered and cpu["sockets"] > 1 and all(gpu.socket is not None for gpu in gpus)
     lines = []
     for (kind, socket), run in groupby(gpus, lambda gpu: (gpu.type, gpu.socket if local else None)):
@@ -62,9 +59,11 @@ def definition(
     cpu, total = machine["cpu"], machine["memory_mib"]
     reserved = system_memory(total) if reserved_memory_mib is None else reserved_memory_mib
     counts = Counter(gpu.type for gpu in gpus)
+    sockets = _sockets(overrides) or cpu["sockets"]
     defaults = {
-        "Sockets": cpu["sockets"],
-        "CoresPerSocket": cpu["cores"] // cpu["sockets"],
+        # Slurm takes one of the two keys.
+        "Sockets": None if syntax.get(overrides, "SocketsPerBoard") else cpu["sockets"],
+        "CoresPerSocket": max(1, cpu["cores"] // sockets),
         "ThreadsPerCore": cpu["threads"] // cpu["cores"],
         # Rounded, because the kernel's total moves by a few MiB from boot to boot.
         "RealMemory": (total - reserved) // MEMORY_STEP_MIB * MEMORY_STEP_MIB,
@@ -73,7 +72,13 @@ def definition(
         "Features": list(counts) or None,
     }
     spelt = {"Features" if key.lower() == "feature" else key: value for key, value in overrides.items()}
-    return {key: syntax.as_text(value) for key, value in syntax.merge(defaults, spelt).items()}
+    merged = syntax.merge(defaults, spelt)
+    # The operator's features and other resources stand beside those of the GPUs.
+    if "Features" in merged:
+        merged["Features"] = list(dict.fromkeys([*counts, *syntax.items(merged, "Features")]))
+    if "Gres" in merged and not any(item.partition(":")[0] == "gpu" for item in syntax.flags(merged, "Gres")):
+        merged["Gres"] = [*syntax.items(defaults, "Gres"), *syntax.items(merged, "Gres")]
+    return {key: syntax.as_text(value) for key, value in merged.items()}
 
 
 def gpu_count(node: Node) -> int:
@@ -83,7 +88,8 @@ def gpu_count(node: Node) -> int:
 
 def usable_cpus(node: Node) -> int:
     threads = _number(node, "ThreadsPerCore", 1)
-    cpus = _number(node, "CPUs", _number(node, "Sockets", 1) * _number(node, "CoresPerSocket", 1) * threads)
+    in_sockets = (_sockets(node["definition"]) or 1) * _number(node, "CoresPerSocket", 1) * threads
+    cpus = _number(node, "CPUs", _number(node, "Procs", in_sockets))
     listed = syntax.get(node["definition"], "CpuSpecList")
     spans = [[int(end) for end in span.split("-") if end.isdigit()] for span in listed.split(",")]
     return cpus - _number(node, "CoreSpecCount", 0) * threads - sum(span[-1] - span[0] + 1 for span in spans if span)
@@ -108,8 +114,17 @@ def is_reshaped(before: Node, after: Node) -> bool:
 
 
 def _number(node: Node, key: str, default: int) -> int:
-    text = syntax.get(node["definition"], key)
-    return int(text) if text.isdigit() and int(text) else default
+    return _count(node["definition"], key) or default
+
+
+def _count(keys: Mapping[str, object], key: str) -> int:
+    text = syntax.get(keys, key)
+    return int(text) if text.isdecimal() else 0
+
+
+def _sockets(keys: Mapping[str, object]) -> int:
+    """Of all boards together, or 0 where the keys do not say."""
+    return _count(keys, "SocketsPerBoard") * (_count(keys, "Boards") or 1) or _count(keys, "Sockets")
 
 
 def _bracketed(numbers: list[int]) -> str:

@@ -24,7 +24,32 @@ def merge(defaults: Mapping[str, object], overrides: Mapping[str, object]) -> di
 
 
 def get(settings: Mapping[str, object], key: str) -> str:
-    return next((as_text(value) for name, value in settings.items() if name.lower() == key.lower()), "")
+    return as_text(_by_lower_case(settings).get(key.lower()))
+
+
+def mentions(settings: Mapping[str, object], key: str) -> bool:
+    """Also when its value is None."""
+    return key.lower() in _by_lower_case(settings)
+
+
+def items(settings: Mapping[str, object], key: str) -> list[str]:
+    """The parts of a value, however it was written: one for each line of a key that repeats, else between commas."""
+    value = _by_lower_case(settings).get(key.lower())
+    if key.lower() in REPEATABLE | LINE_KEYS:
+        parts = [as_text(item) for item in (value if isinstance(value, list) else [value])]
+    else:
+        parts = [part.strip() for part in as_text(value).split(",")]
+    return [part for part in parts if part]
+
+
+def flags(settings: Mapping[str, object], key: str) -> set[str]:
+    """Slurm ignores the case of most such words."""
+    return {item.lower() for item in items(settings, key)}
+
+
+def _by_lower_case(settings: Mapping[str, object]) -> dict[str, object]:
+    """Of two spellings the later counts, as in `merge`."""
+    return {key.lower(): value for key, value in settings.items()}
 
 
 def as_text(value: object) -> str:
@@ -39,16 +64,18 @@ def as_text(value: object) -> str:
     return "" if value is None else str(value).strip()
 
 
-def pair(key: str, value: object) -> str:
+def pair(key: str, value: object, begins_line: bool = True) -> str:
     """The value stays one value: it cannot start a comment, another setting or another line."""
     text = as_text(value)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", key):
         raise Refusal(f"{key!r} is not a Slurm key. Use letters and digits only.")
-    is_line = key.lower() in LINE_KEYS
+    is_line = begins_line and key.lower() in LINE_KEYS
     if not text.isprintable() or "\\" in text or ('"' in text and not is_line):
         raise Refusal(f"{key} holds a line break, a backslash or a double quote, which Slurm cannot read. Remove it.")
     text = text.replace("#", "\\#")
-    if key.lower() == "include":
+    if begins_line and key.lower() == "include":
+        if not text or " " in text:
+            raise Refusal(f"{key} takes one path without spaces. Give several as a list.")
         return f"Include {text}"
     return f'{key}="{text}"' if not text or (" " in text and not is_line) else f"{key}={text}"
 
@@ -62,7 +89,12 @@ def lines(settings: Mapping[str, object]) -> list[str]:
 
 
 def line(kind: str, name: str, settings: Mapping[str, object]) -> str:
-    return " ".join([f"{kind}={name}", *(pair(key, value) for key, value in settings.items())])
+    return " ".join([f"{kind}={name}", *(pair(key, value, begins_line=False) for key, value in settings.items())])
+
+
+def keys_in(line: str) -> list[str]:
+    """The keys that follow the name in the value of one of LINE_KEYS."""
+    return re.findall(r'\s(\w+)\s*=\s*(?:"[^"]*"|\S*)', line)
 
 
 def first_values(text: str, key: str) -> list[str]:

@@ -108,12 +108,14 @@ def tree_lines(paths: Mapping[str, list[str]]) -> list[str]:
     return lines + [f"SwitchName=railyard-root Switches={','.join(tops)}"] * (len(tops) > 1)
 
 
-def block_lines(blocks: Mapping[str, str | None]) -> list[str]:
+def block_lines(blocks: Mapping[str, str | None], with_sizes: bool = True) -> list[str]:
     """topology.conf for topology/block, from each node's NVLink domain."""
     members = defaultdict(list)
     for node, block in sorted(blocks.items()):
         members[block or "unplaced"].append(node)
     lines = [f"BlockName={block} Nodes={','.join(nodes)}" for block, nodes in sorted(members.items())]
+    if not with_sizes:
+        return lines
     # Slurm ignores a block that is smaller than the base size.
     return [*lines, f"BlockSizes={min(map(len, members.values()))}"]
 

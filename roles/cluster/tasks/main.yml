@@ -24,6 +24,14 @@
   ansible.builtin.include_role: {name: railyard.gpu.slurm, apply: {tags: [slurm]}}
   tags: [slurm]
 
+# Locking a user must stop their jobs too.
+- name: Slurm, when only users were asked for and a lock changes
+  ansible.builtin.include_role: {name: railyard.gpu.slurm, apply: {tags: [users]}}
+  when:
+    - preflight_plan.locks_change and 'slurm' not in ansible_skip_tags
+    - "'users' in ansible_run_tags and 'slurm' not in ansible_run_tags and 'all' not in ansible_run_tags"
+  tags: [users]
+
 - name: Enroot and Pyxis
   ansible.builtin.include_role: {name: railyard.gpu.pyxis, apply: {tags: [containers]}}
   tags: [containers]
@@ -59,6 +67,16 @@
   ansible.builtin.include_role: {name: railyard.gpu.monitoring, apply: {tags: [monitoring]}}
   when: preflight_plan.monitoring is not none
   tags: [monitoring]
+
+- name: Monitoring that is no longer wanted
+  ansible.builtin.include_role: {name: railyard.gpu.monitoring_off, apply: {tags: [monitoring]}}
+  when: preflight_plan.monitoring_off.values() is any
+  tags: [monitoring]
+
+- name: The scheduled backup
+  ansible.builtin.include_role: {name: railyard.gpu.backup, tasks_from: schedule, apply: {tags: [backup]}}
+  when: "'slurm_controller' in group_names"
+  tags: [backup]
 
 - name: The firewall
   ansible.builtin.include_role: {name: railyard.gpu.firewall, apply: {tags: [firewall]}}

@@ -1,6 +1,6 @@
 ---
 - name: Set up Grafana
-  when: preflight_host.monitoring.is_server and grafana_enabled | bool
+  when: preflight_host.monitoring.is_server and preflight_discovered.settings.grafana_enabled
   block:
     - name: Keep Grafana's repository
       railyard.gpu.ensure:

@@ -82,6 +82,13 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.path }} takes seconds to answer on {{ $value }} nodes"}
 
+      # The time is 0 until a backup has succeeded.
+      - alert: BackupOverdue
+        expr: railyard_backup_overdue_timestamp_seconds < time()
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "The scheduled backup is overdue or has never succeeded: see journalctl -u railyard-backup"}
+
       - alert: AcceptanceFailed
         expr: railyard_accept_failed == 1
         labels: {severity: warning}

@@ -14,6 +14,10 @@ argument_specs:
         elements: dict
         no_log: true
         description: Rules of your own, in Prometheus's form. Mark text with templates as !unsafe.
+      prometheus_admin_uids:
+        type: list
+        elements: int
+        description: Who else may use Alertmanager. Root, the admins of users_list and the user that Ansible connects as may.
       prometheus_pagerduty_key:
         type: str
         no_log: true

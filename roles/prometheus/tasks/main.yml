@@ -7,14 +7,14 @@
       - path: /etc/prometheus/railyard.rules
         content: "{{ lookup('ansible.builtin.file', 'alerts.yml', rstrip=false) }}"
       - path: /etc/prometheus/site.rules
-        content: "{{ {'groups': [{'name': 'site', 'rules': prometheus_rules}]} | to_nice_json }}\n"
+        content: "{{ {'groups': [{'name': 'site', 'rules': prometheus_rules or []}]} | to_nice_json }}\n"
         validate: [promtool, check, rules]
       - path: /etc/prometheus/prometheus.yml
         content: "{{ lookup('ansible.builtin.template', 'prometheus.yml.j2') }}"
         validate: [promtool, check, config]
       - path: /etc/default/prometheus
         content: |
-          ARGS="--web.listen-address=127.0.0.1:9090 --storage.tsdb.retention.time={{ prometheus_retention }}"
+          ARGS="--web.listen-address=127.0.0.1:9090 --storage.tsdb.retention.time={{ prometheus_settings.prometheus_retention }}"
     services:
       - name: prometheus
         watch: [/etc/default/prometheus, /etc/prometheus/prometheus.yml, /etc/prometheus/railyard.rules, /etc/prometheus/site.rules]
@@ -23,26 +23,41 @@
 
 - name: Run Alertmanager
   railyard.gpu.ensure:
-    packages: [prometheus-alertmanager]
+    packages: [prometheus-alertmanager, nftables]
     files:
+      - path: /etc/railyard/alertmanager-guard.nft
+        content: "{{ lookup('ansible.builtin.template', 'alertmanager-guard.nft.j2') }}"
+        validate: [nft, --check, --file]
+      - path: /etc/systemd/system/railyard-alertmanager-guard.service
+        content: "{{ lookup('ansible.builtin.file', 'railyard-alertmanager-guard.service', rstrip=false) }}"
       - path: /etc/prometheus/alertmanager.yml
         secret_content: "{{ lookup('ansible.builtin.template', 'alertmanager.yml.j2') }}"
         group: prometheus
         mode: "0640"
-        validate: [amtool, check-config]
+        # amtool's own complaint would quote the secret.
+        validate:
+          - sh
+          - -c
+          - amtool check-config "$1" >/dev/null 2>&1 || { echo "$0"; exit 1; }
+          - prometheus_slack_url, prometheus_webhook_url and prometheus_pagerduty_url must each be one http or https URL.
       - path: /etc/default/prometheus-alertmanager
         content: |
           ARGS="--web.listen-address=127.0.0.1:9093 --cluster.listen-address="
     services:
+      - name: railyard-alertmanager-guard
+        watch: [/etc/railyard/alertmanager-guard.nft, /etc/systemd/system/railyard-alertmanager-guard.service]
       - name: prometheus-alertmanager
         watch: [/etc/default/prometheus-alertmanager, /etc/prometheus/alertmanager.yml]
         ready: [amtool, "--alertmanager.url=http://127.0.0.1:9093", alert]
   when: preflight_host.monitoring.is_server
 
-# Prometheus must learn of a node even when --limit leaves its own host out. Its being down stops no run.
+# Prometheus must learn of a node even when --limit leaves its own host out. Trouble there stops no run, and the
+# summary tells of it.
 - name: Watch the hosts of this run
   railyard.gpu.ensure:
     files: "{{ preflight_plan.monitoring.target_files }}"
   run_once: true
   delegate_to: "{{ preflight_plan.monitoring.server }}"
   ignore_unreachable: true
+  ignore_errors: true
+  register: prometheus_targeted

@@ -9,7 +9,7 @@ argument_specs:
       users_list:
         type: list
         elements: dict
-        description: The users. One who is taken off the list stays as they are.
+        description: The users. One who is taken off the list loses sudo, but keeps the account and its keys.
         options:
           name: {type: str, required: true, description: The login name.}
           uid: {type: int, description: "By default the one on the controller, else the first free from 20000."}
@@ -17,7 +17,7 @@ argument_specs:
           shell: {type: str, description: A new user gets /bin/bash by default.}
           ssh_keys: {type: list, elements: str, description: Public keys. Those that the user adds are kept.}
           admin: {type: bool, default: false, description: "Grants sudo without a password, and so SSH to every node."}
-          locked: {type: bool, default: false, description: Refuses new logins. The home and running jobs stay.}
+          locked: {type: bool, default: false, description: Refuses new logins and new jobs. The home and submitted jobs stay.}
       users_groups:
         type: list
         elements: dict

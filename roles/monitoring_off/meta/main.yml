@@ -1,0 +1,2 @@
+---
+dependencies: [railyard.gpu.preflight]
