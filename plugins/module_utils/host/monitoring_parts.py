@@ -56,6 +56,8 @@ PARTS = {
             "etc/prometheus/alertmanager.yml",
             "etc/prometheus/railyard-targets/*.json",
             "etc/railyard/alertmanager-guard.nft",
+            f"{UNITS}/prometheus-alertmanager.service.d/railyard.conf",
+            f"{HOOKS}/alertmanager",
             f"{UNITS}/railyard-alertmanager-guard.service",
         ),
     ),

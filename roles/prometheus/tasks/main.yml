@@ -40,6 +40,14 @@
           - -c
           - amtool check-config "$1" >/dev/null 2>&1 || { echo "$0"; exit 1; }
           - prometheus_slack_url, prometheus_webhook_url and prometheus_pagerduty_url must each be one http or https URL.
+      - path: /usr/local/libexec/railyard/alertmanager
+        content: "{{ lookup('ansible.builtin.file', 'alertmanager.sh', rstrip=false) }}"
+        mode: "0755"
+      - path: /etc/systemd/system/prometheus-alertmanager.service.d/railyard.conf
+        content: |
+          [Service]
+          ExecStart=
+          ExecStart=/usr/local/libexec/railyard/alertmanager $ARGS
       - path: /etc/default/prometheus-alertmanager
         content: |
           ARGS="--web.listen-address=127.0.0.1:9093 --cluster.listen-address="
@@ -47,7 +55,11 @@
       - name: railyard-alertmanager-guard
         watch: [/etc/railyard/alertmanager-guard.nft, /etc/systemd/system/railyard-alertmanager-guard.service]
       - name: prometheus-alertmanager
-        watch: [/etc/default/prometheus-alertmanager, /etc/prometheus/alertmanager.yml]
+        watch:
+          - /etc/default/prometheus-alertmanager
+          - /etc/prometheus/alertmanager.yml
+          - /etc/systemd/system/prometheus-alertmanager.service.d/railyard.conf
+          - /usr/local/libexec/railyard/alertmanager
         ready: [amtool, "--alertmanager.url=http://127.0.0.1:9093", alert]
   when: preflight_host.monitoring.is_server
 
