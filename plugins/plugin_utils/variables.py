@@ -59,7 +59,7 @@ def own_names() -> frozenset[str]:
     """The results and role variables that Railyard sets itself, which are no misspellings of the operator's."""
     tasks = "".join(path.read_text() for path in ROLES.glob("*/tasks/*.yml"))
     role_variables = "".join(path.read_text() for path in ROLES.glob("*/vars/*.yml"))
-    registered = re.findall(r"^ *register: (\w+)", tasks, re.MULTILINE)
+    registered = re.findall(r"(?:^ *register: |\.set_fact:\s+\{?)(\w+)", tasks, re.MULTILINE)
     return frozenset((*FACTS, *registered, *re.findall(r"^(\w+):", role_variables, re.MULTILINE)))
 
 

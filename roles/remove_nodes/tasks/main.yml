@@ -24,11 +24,22 @@
   ignore_unreachable: true
   register: remove_nodes_stopped
 
+- name: Stop their exporters and their log forwarding
+  railyard.gpu.monitoring_off:
+  loop: "{{ remove_nodes_found.nodes.values() | intersect(groups.all) | sort }}"
+  delegate_to: "{{ item }}"
+  ignore_unreachable: true
+  ignore_errors: true
+  register: remove_nodes_silenced
+
+# Trouble on the monitoring host must not keep a node in Slurm.
 - name: Stop watching them
   railyard.gpu.ensure:
     files: "{{ remove_nodes_found.target_files }}"
   delegate_to: "{{ preflight_plan.monitoring.server | default(inventory_hostname) }}"
   ignore_unreachable: true
+  ignore_errors: true
+  register: remove_nodes_unwatched
   when: preflight_plan.monitoring is not none
 
 - name: Stop exporting to them

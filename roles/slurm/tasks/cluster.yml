@@ -16,6 +16,7 @@
         cluster_name: "{{ preflight_plan.slurm.cluster_name }}"
         qos: "{{ preflight_plan.qos }}"
         accounts: "{{ preflight_plan.accounts }}"
+        locked_users: "{{ preflight_plan.locked_users }}"
       register: slurm_accounted
 
 # A standby must follow the configuration even when --limit leaves it out. Its being down stops no run.
