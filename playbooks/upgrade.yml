@@ -57,7 +57,7 @@
   hosts: railyard_upgrading
   gather_facts: false
   become: true
-  serial: [1, "{{ upgrade_batch | default('25%') }}"]
+  serial: [1, "{{ upgrade_batch | default('25%', true) }}"]
   any_errors_fatal: true
   vars: {upgrade_phase: changing}
   tasks:

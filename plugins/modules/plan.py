@@ -56,7 +56,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     """The controller's half: the action plugin of the same name plans with what this returns."""
     store, status = Store(), survey.read_status()
     # Before the records: a run that adds a host writes its record first.
-    hosts_in_force = last_good.host_names()
+    hosts_in_force = last_good.host_names(last_good.read())
     nodes, damaged = store.sound_and_damaged_nodes()
     faults, cluster, key = [], None, None
     try:

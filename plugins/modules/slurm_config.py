@@ -59,7 +59,8 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         sound, damaged = store.sound_and_damaged_nodes()
         stored = {name: node for name, node in sound.items() if name not in leaving}
         updates = {node["name"]: node for node in module.params["nodes"] if node != stored.get(node["name"])}
-        if lost := sorted({*last_good.host_names(), *damaged} - {*stored, *updates, *leaving}):
+        in_force = last_good.host_names(install.loaded_files())
+        if lost := sorted({*in_force, *damaged} - {*stored, *updates, *leaving}):
             raise Refusal(f"The record of {some_of(lost)} is missing or damaged. Run site.yml with it included.")
         reconfigure.start_if_stopped(module.params["settings"]["controller_address"], changes, check_mode)
         reshaped = [name for name, node in updates.items() if name in stored and is_reshaped(stored[name], node)]

@@ -29,7 +29,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.errors import Refusal, some_of
 from ..module_utils.module import Changes, run_module
 from ..module_utils.records import EXPORT_FILE, TARGET_FILE
-from ..module_utils.slurm import commands, last_good
+from ..module_utils.slurm import commands, install, last_good
 from ..module_utils.store import Store
 
 ARGUMENTS = {"names": {"type": "list", "elements": "str", "required": True}}
@@ -41,7 +41,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         raise Refusal("No node is named. Name some, as in -e remove_nodes_names=gpu[03-04].")
     store = Store()
     stored, damaged = store.sound_and_damaged_nodes()
-    known = {*stored, *damaged, *last_good.host_names()}
+    known = {*stored, *damaged, *last_good.host_names(install.loaded_files())}
     names = store.names_of(commands.ask(["scontrol", "show", "hostnames", listed]).split())
     if strangers := [name for name in names if name not in known] or ([] if names else [listed]):
         raise Refusal(f"The cluster has no node {some_of(strangers)}. Nothing was changed: correct the names.")

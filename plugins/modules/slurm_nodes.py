@@ -5,11 +5,16 @@ module: slurm_nodes
 short_description: Keep bad nodes from jobs, return good ones, and report on all
 description:
   - Runs on the first controller. It lifts only drains that it made, and never replaces another reason with its own.
-  - With O(wait_for_jobs), the drains are those of a removal, which no other run lifts.
 author: The Railyard maintainers
 extends_documentation_fragment: railyard.gpu.check_mode
 options:
   drain: {description: The reason for each node to drain., type: dict, default: {}}
+  owner:
+    description: The playbook in whose name they are drained. Only the drains of V(site) are lifted.
+    type: str
+    choices: [site, remove_nodes, provision]
+    default: site
+  hand_over: {description: Nodes whose drains V(provision) leaves to V(site)., type: list, elements: str, default: []}
   expect: {description: Nodes that should take jobs., type: list, elements: str, default: []}
   unready: {description: Expected nodes whose drains must stay., type: list, elements: str, default: []}
   scope:
@@ -44,10 +49,14 @@ from ..module_utils import programs
 from ..module_utils.errors import Refusal, some_of
 from ..module_utils.host.systemd import Unit
 from ..module_utils.module import Changes, run_module
-from ..module_utils.slurm import commands, drains, last_good, trial_job
+from ..module_utils.slurm import commands, drains, install, trial_job
+from ..module_utils.slurm.commands import NodeState
+from ..module_utils.store import Store
 
 ARGUMENTS = {
     "drain": {"type": "dict", "default": {}},
+    "owner": {"type": "str", "choices": ["site", "remove_nodes", "provision"], "default": "site"},
+    "hand_over": {"type": "list", "elements": "str", "default": []},
     "expect": {"type": "list", "elements": "str", "default": []},
     "unready": {"type": "list", "elements": "str", "default": []},
     "scope": {"type": "dict", "default": {"tags": ["all"], "skipped": []}},
@@ -58,22 +67,13 @@ ARGUMENTS = {
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
-    is_removal = module.params["wait_for_jobs"] is not None
     if not Unit("slurmctld").active:
-        if is_removal:
+        if module.params["wait_for_jobs"] is not None and install.has_run():
             cause = "slurmctld is not running, so it cannot say whether jobs run there"
             raise Refusal(f"{cause}. Run `systemctl start slurmctld` on the controller, and then this again.")
-        return {"running": False, "is_set_up": last_good.DIRECTORY.exists()}
+        return {"running": False, "is_set_up": install.has_run()}
     states = commands.node_states()
-    for name, cause in module.params["drain"].items():
-        if (state := states.get(name)) and not state.held_by_others:
-            reason = drains.REMOVAL if is_removal else drains.site_reason(cause, replacing=state.reason)
-            if state.reason != reason:
-                changes.note(f"drain {name}: {cause}")
-                if not module.check_mode:
-                    commands.drain_with([name], reason)
-    if is_removal and not module.check_mode:
-        await_jobs([name for name in module.params["drain"] if name in states], module.params["wait_for_jobs"])
+    drain(module, states, changes)
 
     expected = [name for name in module.params["expect"] if name in states]
 
@@ -106,6 +106,27 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     }
 
 
+def drain(module: AnsibleModule, states: dict[str, NodeState], changes: Changes) -> None:
+    params, store = module.params, Store()
+    named = zip(store.names_of(list(params["drain"])), params["drain"].values(), strict=True)
+    causes = {name: cause for name, cause in named if name in states}
+    reasons = {
+        name: drains.reason_of(params["owner"], cause, replacing=states[name].reason)
+        for name, cause in causes.items()
+        if not states[name].held_by_others
+    }
+    for name in store.names_of(params["hand_over"]):
+        if name in states and states[name].reason.startswith(drains.PROVISION):
+            reasons[name] = drains.site_reason("it was deployed again", ["all"])
+    for name, reason in reasons.items():
+        if states[name].reason != reason:
+            changes.note(f"drain {name}: {causes.get(name, reason)}")
+            if not module.check_mode:
+                commands.drain_with([name], reason)
+    if params["wait_for_jobs"] is not None and not module.check_mode:
+        await_jobs(list(causes), params["wait_for_jobs"])
+
+
 def await_jobs(names: list[str], seconds: int) -> None:
     if not programs.wait_for(lambda: not commands.busy_nodes(names), seconds, pause=5):
         raise Refusal(
@@ -114,7 +135,7 @@ def await_jobs(names: list[str], seconds: int) -> None:
         )
     states = commands.node_states()
     if resumed := [name for name in names if not states[name].states & {"DRAIN", "FAIL", "DOWN"}]:
-        raise Refusal(f"Somebody has put {some_of(resumed)} back in service. Run this again to remove it all the same.")
+        raise Refusal(f"Somebody has put {some_of(resumed)} back in service. Run this again to go on all the same.")
 
 
 if __name__ == "__main__":

@@ -164,7 +164,8 @@ def test_a_host_list_names_each_of_its_hosts_once(numbers):
         (drains.site_reason(drains.SOFTWARE, ["gpu", "storage"]), EVERYTHING, True),
         (drains.site_reason(drains.SOFTWARE, ["gpu"]), drains.scope_of(["railyard.gpu.users"], ["all"], []), False),
         (drains.site_reason(drains.SOFTWARE, ["nfs"]), drains.scope_of(["railyard.gpu.nfs"], ["all"], []), True),
-        (drains.REMOVAL, EVERYTHING, False),
+        (drains.reason_of("remove_nodes", "it is being removed", ""), EVERYTHING, False),
+        (drains.reason_of("provision", "it is being deployed again", ""), EVERYTHING, False),
         ("railyard health: Xid 79", EVERYTHING, False),
         ("recabling", EVERYTHING, False),
         # As version 0.1.0 wrote them.

@@ -99,7 +99,7 @@ def test_only_a_recorded_machine_is_recognised_without_the_clusters_id(number, f
 @pytest.mark.parametrize("name", ["slurm.conf", "gres.conf", "railyard-hosts.conf"])
 @pytest.mark.parametrize("keep", [None, 0, 0.5, 0.99])
 def test_a_damaged_last_good_configuration_counts_as_none(store, name, keep):
-    assert (last_good.read(), last_good.host_names()) == (FILES, ["ctl", "gpu01", "gpu02"])
+    assert (last_good.read(), last_good.host_names(FILES)) == (FILES, ["ctl", "gpu01", "gpu02"])
     path = last_good.DIRECTORY / name
     path.unlink() if keep is None else path.write_text(FILES[name][: int(len(FILES[name]) * keep)])
     assert last_good.read() == {}

@@ -8,10 +8,16 @@ from lab_cluster import eventually
 RENAMED = {"slurm_partitions": [{"name": "train"}]}
 
 
+@pytest.fixture(scope="module")
+def jobs_are_intact(cluster):
+    with jobs_throughout(cluster) as are_intact:
+        yield are_intact
+
+
 @pytest.fixture(autouse=True)
-def jobs(cluster):
-    with jobs_throughout(cluster):
-        yield
+def no_job_is_lost(jobs_are_intact):
+    yield
+    jobs_are_intact()
 
 
 def slurm(cluster, limit="ctl", **options):

@@ -19,6 +19,8 @@ def read() -> str:
 
 def renew() -> str:
     mark = uuid.uuid4().hex
+    if not Path("/etc/railyard").is_dir():
+        return mark  # Some other playbook uses the module, on a host of no cluster.
     with suppress(OSError):  # The run that made the change still knows of it.
         write_atomically(MARK, mark.encode())
     return mark

@@ -70,6 +70,10 @@ def close_parents(module: AnsibleModule, paths: set[str], changes: Changes) -> N
             is_railyards = "railyard" in str(parent)
             if (mode & stat.S_IWOTH or is_railyards) and not mode & stat.S_ISVTX:
                 _close_to_others(module, parent, changes)
+            if is_railyards and parent.stat().st_uid != 0:
+                changes.note(f"give {parent} to root")
+                if not module.check_mode:
+                    os.chown(parent, 0, -1)
 
 
 def _close_to_others(module: AnsibleModule, path: Path, changes: Changes) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
 SITE = "railyard site: "
-REMOVAL = "railyard remove_nodes: it is being removed"
+PROVISION = "railyard provision: "
 # Earlier releases drained for a removal in the name of site.yml, and did not say which part was changing.
 EARLIER_REMOVAL = f"{SITE}it is being removed"
 SOFTWARE, RESOURCES = "its software is changing", "its resources are changing"
@@ -30,6 +30,10 @@ def unfinished_parts(reason: str) -> list[str]:
     if found := UNFINISHED.search(reason):
         return found[1].split(", ")
     return [EARLIER_PARTS[reason]] if reason in EARLIER_PARTS else []
+
+
+def reason_of(owner: str, cause: str, replacing: str) -> str:
+    return site_reason(cause, replacing=replacing) if owner == "site" else f"railyard {owner}: {cause}"
 
 
 def site_reason(cause: str, parts: Iterable[str] = (), replacing: str = "") -> str:

@@ -15,8 +15,10 @@ from pathlib import Path
 from .. import programs
 from ..disk import write_atomically
 from ..errors import Refusal
+from ..host.hosts_file import SLURM_COPY
 from ..host.systemd import Unit, reload_definitions
 from ..store import RESTORE
+from ..text import HEADER
 from . import commands, last_good
 from .config_checks import rejection
 from .node_trial import NodeTrial
@@ -33,9 +35,22 @@ def read_installed(names: list[str]) -> dict[str, str]:
     return {name: (DIRECTORY / name).read_text(errors="replace") for name in names if (DIRECTORY / name).exists()}
 
 
+def loaded_files() -> dict[str, str]:
+    """What Railyard last put in force. /etc/slurm may have been edited since, and serves only if that copy is lost."""
+    if files := last_good.read():
+        return files
+    installed = read_installed(["slurm.conf", SLURM_COPY])
+    return installed if installed.get("slurm.conf", "").startswith(HEADER) else {}
+
+
 def loaded_conf() -> str:
-    """The slurm.conf that Railyard last put in force. The one in /etc/slurm may have been edited since."""
-    return (last_good.read() or read_installed(["slurm.conf"])).get("slurm.conf", "")
+    return loaded_files().get("slurm.conf", "")
+
+
+def has_run() -> bool:
+    """Whether this controller may have jobs to lose."""
+    saved_queues = (Path(directory, "job_state") for directory in first_values(loaded_conf(), "StateSaveLocation"))
+    return last_good.DIRECTORY.exists() or any(queue.exists() for queue in saved_queues)
 
 
 def with_wrong_access(names: list[str]) -> list[Path]:

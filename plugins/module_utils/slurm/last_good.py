@@ -48,9 +48,9 @@ def save(source: Path, files: dict[str, str]) -> None:
     write_atomically(CHECKSUMS, json.dumps({"format": CHECKSUMS_FORMAT, "files": _checksums_of(files)}).encode())
 
 
-def host_names() -> list[str]:
-    """Every host that the cluster is known to have."""
-    lines = read().get(SLURM_COPY, "").splitlines(keepends=True)
+def host_names(files: dict[str, str]) -> list[str]:
+    """Every host that this configuration knows."""
+    lines = files.get(SLURM_COPY, "").splitlines(keepends=True)
     return [line.split()[-1] for line in lines if line.startswith(ENTRY) and line.endswith("\n")]
 
 

@@ -10,7 +10,7 @@ from ..disk import require_room, write_atomically
 from ..errors import Refusal
 from ..host.systemd import Unit
 from ..module import Changes
-from ..store import STORE
+from ..store import RESTORE, STORE
 from . import commands, config, config_checks, install, last_good, node_trial, safety, trial_job
 from .syntax import first_values
 
@@ -20,7 +20,7 @@ SPARE_BYTES = 2**20
 def start_if_stopped(address: str, changes: Changes, check_mode: bool) -> None:
     """Only a running slurmctld can say what a change would cost. If it does not start, the gate assumes the worst."""
     unit = Unit("slurmctld")
-    if unit.active or not unit.exists or not last_good.DIRECTORY.exists():
+    if unit.active or not unit.exists or not install.has_run():
         return
     before = install.loaded_conf()
     for directory in map(Path, first_values(before, "StateSaveLocation")[:1]):
@@ -28,10 +28,10 @@ def start_if_stopped(address: str, changes: Changes, check_mode: bool) -> None:
         require_room(directory, SPARE_BYTES)
     # A controller that was restored at another address could not be reached on its old configuration.
     is_in_place = any(f"({address})" in host for host in first_values(before, "SlurmctldHost")[:1])
-    if (files := last_good.read()) and is_in_place and not check_mode:
+    if last_good.looks_whole(before) and is_in_place and not check_mode:
         _make_host_plugstack()
         with suppress(Refusal):
-            install.start_on(files)
+            install.start_on(last_good.read())
             changes.note("start slurmctld on its last good configuration")
 
 
@@ -69,11 +69,12 @@ def _refuse_threats(before: str, after: str, is_running: bool, check_mode: bool)
     if is_running:
         if threats := safety.threats_to_jobs(before, after, commands.jobs(), commands.busy_nodes()):
             raise Refusal(f"The configuration stays as it is: {'; '.join(threats)}. Let them end, or undo that change.")
-    elif last_good.DIRECTORY.exists() and safety.threats_to_any_job(before, after):
+    elif install.has_run() and safety.threats_to_any_job(before, after):
         how = "Check mode does not start it" if check_mode else "See `journalctl -u slurmctld`"
         raise Refusal(
             f"slurmctld is not running, so it cannot say whether this change would cost jobs. {how}. "
-            "Run `systemctl start slurmctld` on the controller, or undo the change until site.yml has started it."
+            "Run `systemctl start slurmctld` on the controller, or undo the change until site.yml has started it. "
+            f"If neither works, {RESTORE}."
         )
 
 

@@ -19,7 +19,8 @@
     - name: Drain them, and wait for their jobs
       railyard.gpu.slurm_nodes:
         drain: "{{ dict(provision_machines | product(['it is being deployed again'])) }}"
-        wait_for_jobs: "{{ provision_drain_timeout }}"
+        owner: provision
+        wait_for_jobs: "{{ lookup('railyard.gpu.setting', 'provision_drain_timeout') }}"
       delegate_to: "{{ provision_controller or inventory_hostname }}"
       become: true
 
@@ -29,10 +30,17 @@
     redeploy: "{{ provision_machines }}"
   register: provision_result
 
+- name: Leave it to site.yml to put the new systems in service
+  railyard.gpu.slurm_nodes:
+    hand_over: "{{ provision_machines }}"
+  delegate_to: "{{ provision_controller or inventory_hostname }}"
+  become: true
+  when: provision_machines | length > 0
+
 - name: Learn the new machines' host keys
   railyard.gpu.host_keys:
     hosts: "{{ provision_result.deployed }}"
-    path: "{{ provision_known_hosts }}"
+    path: "{{ lookup('railyard.gpu.setting', 'provision_known_hosts') }}"
   when: provision_result.deployed is defined
   register: provision_keys
 

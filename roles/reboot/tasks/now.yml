@@ -2,11 +2,11 @@
 - name: Stop where reboots are not allowed
   ansible.builtin.fail:
     msg: It needs a reboot, and reboot_allowed is off. Reboot it, and run this again.
-  when: not (reboot_allowed is none or reboot_allowed | bool)
+  when: not lookup('railyard.gpu.setting', 'reboot_allowed')
 
 - name: Reboot
   ansible.builtin.reboot:
     msg: Railyard reboots this host to load a new driver or kernel.
-    reboot_timeout: "{{ preflight_discovered.settings.reboot_timeout | default(reboot_timeout) }}"
+    reboot_timeout: "{{ lookup('railyard.gpu.setting', 'reboot_timeout') }}"
     # The boot id alone would not change in a container.
     boot_time_command: cat /proc/sys/kernel/random/boot_id; systemctl show --value --property=UserspaceTimestampMonotonic

@@ -7,10 +7,13 @@
 - name: Drain them, and wait for their jobs
   railyard.gpu.slurm_nodes:
     drain: "{{ dict(remove_nodes_found.nodes | product(['it is being removed'])) }}"
-    wait_for_jobs: "{{ 86400 if remove_nodes_timeout is none else remove_nodes_timeout }}"
+    owner: remove_nodes
+    wait_for_jobs: "{{ lookup('railyard.gpu.setting', 'remove_nodes_timeout') }}"
 
+# The inventory may point that name at another machine by now, so the machine is asked about its jobs too.
 - name: Stop Slurm on those that still answer, and take the cluster's key off them
   railyard.gpu.ensure:
+    only_when_idle: "{{ item }}"
     files:
       - {path: /etc/munge/munge.key, state: absent}
       - {path: /etc/railyard/cluster-id, state: absent}
@@ -70,6 +73,11 @@
     msg:
       - "Removed: {{ remove_nodes_found.nodes | join(', ') }}. Take them out of the inventory, or site.yml adds them again."
       - "Still holding the cluster's key: {{ remove_nodes_unreached | join(', ') or 'none' }}."
+      - "Trouble in stopping their monitoring: {{ remove_nodes_troubles | join(' ') or 'none' }}."
   vars:
-    remove_nodes_reached: "{{ remove_nodes_stopped.results | rejectattr('unreachable', 'defined') | map(attribute='item') }}"
+    remove_nodes_reached: >-
+      {{ remove_nodes_stopped.results | rejectattr('unreachable', 'defined') | rejectattr('pending', 'defined')
+         | map(attribute='item') }}
+    remove_nodes_troubles: >-
+      {{ (remove_nodes_silenced.results + [remove_nodes_unwatched]) | select('failed') | map(attribute='msg') }}
     remove_nodes_unreached: "{{ remove_nodes_found.nodes.values() | difference(remove_nodes_reached) | sort }}"

@@ -2,7 +2,7 @@
 - name: Drain the batch, and wait for its jobs
   railyard.gpu.upgrade_rollout:
     empty: "{{ ansible_play_batch }}"
-    timeout: "{{ upgrade_timeout }}"
+    timeout: "{{ lookup('railyard.gpu.setting', 'upgrade_timeout') }}"
   run_once: true
   delegate_to: "{{ upgrade_controller }}"
 

@@ -4,7 +4,7 @@
   when: upgrade_needs_reboot
 
 - name: Wait for the health checks to pass
-  ansible.builtin.command: railyard-health verdict --wait {{ upgrade_health_timeout | int }}
+  ansible.builtin.command: railyard-health verdict --wait {{ lookup('railyard.gpu.setting', 'upgrade_health_timeout') }}
   changed_when: false
   when: upgrade_host_plan.health is not none
 
@@ -14,8 +14,9 @@
 - name: Put the batch back in service
   railyard.gpu.upgrade_rollout:
     release: "{{ ansible_play_batch }}"
-    hold: "{{ upgrade_order.old_nodes | intersect(upgrade_later) if upgrade_separate is none or upgrade_separate | bool else [] }}"
+    hold: "{{ upgrade_order.old_nodes | intersect(upgrade_later) if upgrade_holds_back else [] }}"
   vars:
+    upgrade_holds_back: "{{ lookup('railyard.gpu.setting', 'upgrade_separate') }}"
     upgrade_later: "{{ ansible_play_hosts_all[ansible_play_hosts_all.index(ansible_play_batch | last) + 1 :] }}"
   run_once: true
   delegate_to: "{{ upgrade_controller }}"
