@@ -50,7 +50,8 @@ def _judge_data(kind: str, data: bytes, min_busbw: float | None) -> dict[str, An
         return inspection.inspect_nccl_topology(data)
     if kind == "ibnetdiscover":
         return inspection.inspect_ibnetdiscover(data)
-    text = data.decode(encoding_of(data), errors="replace")
+    # A crash leaves zero bytes in a file, and they must hide nothing.
+    text = data.decode(encoding_of(data), errors="replace").replace("\0", "")
     if kind == "dcgm-diag":
         return summed_up(dcgm.judge(text))
     if kind == "nvidia-smi":

@@ -177,6 +177,7 @@ RUNS = [
     ("nvidia-smi", HEALTHY, HEALTHY[:900] + "\n", "unknown"),
     ("nvidia-smi", HEALTHY, HEALTHY[900:], "unknown"),
     ("dcgm-diag", DCGM_PASSED, DCGM_FAILED, "fail"),
+    ("dcgm-diag", DCGM_PASSED, "\0".join(DCGM_FAILED), "fail"),
     ("dcgm-diag", DCGM_PASSED, DCGM_FAILED[:300] + "\n", "unknown"),
     ("dcgm-diag", DCGM_PASSED, DCGM_FAILED[300:], "unknown"),
     ("dcgm-diag", DCGM_PASSED, "Error: unable to establish a connection to the specified host: localhost\n", "unknown"),

@@ -71,3 +71,24 @@ def test_the_last_node_is_not_drained_by_its_agent_or_its_prolog_and_status_says
             lab("heal", node)
         for node in NODES:
             cluster.root(node, "railyard-health clear")
+
+
+def test_an_empty_variable_means_its_default_and_false_turns_the_agent_off(cluster):
+    prolog = "/usr/local/libexec/railyard/prolog.d/00-health"
+    try:
+        cluster.site("--tags", "health", "--limit", "gpu02", health_enabled=False)
+        assert not cluster.host("gpu02").file(prolog).exists
+        assert "No health agent runs: gpu02: " in cluster.play("playbooks/status.yml").text
+    finally:
+        cluster.site("--tags", "health", "--limit", "gpu02", health_enabled=None, accept_skip=None)
+    assert cluster.host("gpu02").service("railyard-health").is_running
+    assert cluster.host("gpu02").file(prolog).exists
+
+
+def test_the_acceptance_test_gives_empty_variables_their_defaults(cluster):
+    empty = dict.fromkeys(f"accept_{name}" for name in ("minutes", "step_seconds", "dcgm_level", "nccl_program", "mpi"))
+    eventually(lambda: cluster.root("ctl", "sinfo -h -o %T") == "idle")
+    reports = str(cluster.scratch / "reports")
+    run = cluster.play("playbooks/accept.yml", accept_skip=["storage"], accept_report_dir=reports, **empty)
+    assert "2 of 2 nodes tested." in run.summary
+    assert [line for line in ("Fail:", "Not run: dcgm", "Not run: nccl", "Not run: rdma") if line in run.summary] == []

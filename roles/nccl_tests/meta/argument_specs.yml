@@ -5,13 +5,13 @@ argument_specs:
     options:
       nccl_tests_enabled:
         type: bool
-        description: Build it. A failure is a warning.
+        description: Build all_reduce_perf. A failure is a warning.
       nccl_tests_version:
         type: str
-        description: Its release.
+        description: The release of nccl-tests.
       nccl_tests_url:
         type: str
-        description: The directory of its archives, or a mirror.
+        description: The directory of the archives of nccl-tests, or a mirror.
       nccl_tests_sha256:
         type: str
         description: The archive's checksum.

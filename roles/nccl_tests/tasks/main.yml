@@ -2,16 +2,16 @@
 - name: Provide nccl-tests
   when: preflight_host.builds_nccl_tests
   vars:
-    nccl_tests_archive: /var/cache/railyard/nccl-tests-{{ nccl_tests_version }}.tar.gz
+    nccl_tests_archive: /var/cache/railyard/nccl-tests-{{ preflight_host.nccl_tests.version }}.tar.gz
     # A new toolkit needs a new build.
-    nccl_tests_home: /opt/nccl-tests/{{ nccl_tests_version }}-{{ preflight_host.gpu.toolkit_packages | first }}
+    nccl_tests_home: /opt/nccl-tests/{{ preflight_host.nccl_tests.version }}-{{ preflight_host.gpu.toolkit_packages | first }}
   block:
     - name: Build all_reduce_perf
       railyard.gpu.ensure:
         downloads:
-          - url: "{{ nccl_tests_url }}/v{{ nccl_tests_version }}.tar.gz"
+          - url: "{{ preflight_host.nccl_tests.url }}/v{{ preflight_host.nccl_tests.version }}.tar.gz"
             path: "{{ nccl_tests_archive }}"
-            sha256: "{{ nccl_tests_sha256 }}"
+            sha256: "{{ preflight_host.nccl_tests.sha256 }}"
         optional_downloads: true
         packages: [g++, make, libopenmpi-dev]
         files:
