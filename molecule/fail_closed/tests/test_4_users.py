@@ -87,3 +87,19 @@ def test_the_operator_cannot_lock_themselves_out(cluster, researcher):
         assert cluster.host("ctl", "researcher").check_output("sudo id -u") == "0"
     finally:
         run(researcher)
+
+
+def test_the_operators_own_prolog_runs_beside_the_health_gate(cluster):
+    gate = "/usr/local/libexec/railyard/prolog.d/99-test"
+    for path, word in ((gate, "railyard"), ("/opt/site-prolog", "site")):
+        for node in ("gpu01", "gpu02"):
+            cluster.write(node, path, f"#!/bin/sh\necho {word} >>/run/prologs\n", mode="755")
+    try:
+        cluster.site(*CONTROLLER_ONLY, "--tags", "slurm", slurm_conf={"prolog": "/opt/site-prolog"}, verify_job=False)
+        cluster.root("gpu01", ": >/run/prologs")
+        cluster.root("ctl", "srun -w gpu01 true")
+        assert cluster.root("gpu01", "cat /run/prologs").split() == ["railyard", "site"]
+    finally:
+        cluster.site(*CONTROLLER_ONLY, "--tags", "slurm", verify_job=False)
+        for node in ("gpu01", "gpu02"):
+            cluster.root(node, f"rm -f {gate} /opt/site-prolog /run/prologs")
