@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from .storage.mounts import Mounted
+
+if TYPE_CHECKING:
+    from .host.operator_access import OperatorAccess
 
 RECORD_FORMAT = 1
 COMPUTE_GROUPS = ("gpu_nodes", "cpu_nodes")
@@ -89,6 +92,8 @@ class Status(TypedDict):
     user_ids: dict[str, list[int]]
     group_ids: dict[str, int]
     sudo_user: str | None
+    operator: OperatorAccess | None
+    monitoring_parts: list[str]
     has_systemd: bool
     time_daemon: str | None
     slurm_version: str | None

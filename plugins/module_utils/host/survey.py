@@ -18,6 +18,7 @@ from ..hardware.catalog import NVIDIA
 from ..hardware.nvidia_smi import DriverView
 from ..hardware.sysfs import read_text
 from ..records import Gpu, Machine, Status
+from . import monitoring_parts, operator_access
 from .packages import installed_versions
 
 CLUSTER_ID_FILE = Path("/etc/railyard/cluster-id")
@@ -76,6 +77,8 @@ def read_status() -> Status:
         user_ids={row[0]: [int(row[2]), int(row[3])] for row in _table("/etc/passwd")},
         group_ids={row[0]: int(row[2]) for row in _table("/etc/group")},
         sudo_user=os.environ.get("SUDO_USER"),
+        operator=operator_access.read(),
+        monitoring_parts=monitoring_parts.present(),
         has_systemd=Path("/run/systemd/system").is_dir(),
         time_daemon=next((name for name in TIME_DAEMONS if name in packages), None),
         slurm_version=packages.get("slurm-smd") or packages.get("slurm-wlm-basic-plugins"),
