@@ -91,5 +91,5 @@ def test_hooks_go_and_data_and_a_sites_own_services_stay(tmp_path, monkeypatch):
 def test_no_role_reads_a_variable_raw_whose_emptiness_means_its_default(role):
     text = "".join(path.read_text() for part in ("tasks", "templates") for path in (ROLES / role / part).iterdir())
     with_default = [name for name, spec in specs().items() if spec["default"] not in (None, {})]
-    raw = [name for name in with_default if re.search(rf"(?<![\w.]){name}\b(?! or \[\]| must )", text)]
+    raw = [name for name in with_default if re.search(rf"(?<![\w.]){name}\b(?! or \[\])", text)]
     assert raw == []

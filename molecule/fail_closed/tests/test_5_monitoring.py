@@ -46,7 +46,7 @@ def test_only_administrators_can_silence_alerts(cluster, site):
 def test_secrets_show_nowhere_even_when_they_are_wrong(cluster, site):
     cluster.root("login", f"{AMTOOL} alert add Test severity=critical")
     wrong = site("--limit", "login", "-vvv", "--diff", ok=False, prometheus_slack_url=f"ht tp://%zz/{SECRET}")
-    assert "must each be one http or https URL" in wrong.text
+    assert "amtool rejects the new one" in wrong.text
     assert SECRET not in site.first.raw + wrong.raw
     eventually(lambda: "webhook" in cluster.root("login", "journalctl -q -u prometheus-alertmanager"))
     places = "journalctl -q -o export; cat /var/log/cluster/*.log; ps -eww -o args"

@@ -8,7 +8,7 @@
         content: "{{ none if logs_has_elasticsearch else logs_conf }}"
         secret_content: "{{ logs_conf if logs_has_elasticsearch else none }}"
         mode: "0600"
-        validate: "{{ logs_quiet_check if logs_has_elasticsearch else ['rsyslogd', '-N1', '-f'] }}"
+        validate: [rsyslogd, -N1, -f]
       - path: /etc/logrotate.d/railyard
         state: "{{ 'file' if logs_is_server else 'ignored' }}"
         content: "{{ lookup('ansible.builtin.template', 'logrotate.j2') }}"
@@ -18,11 +18,5 @@
   vars:
     logs_is_server: "{{ preflight_host.monitoring.is_server }}"
     logs_has_elasticsearch: "{{ logs_is_server and logs_elasticsearch_url is truthy }}"
-    # rsyslogd's own complaint can quote the password.
-    logs_quiet_check:
-      - sh
-      - -c
-      - rsyslogd -N1 -f "$1" >/dev/null 2>&1 || { echo "$0"; exit 1; }
-      - Check logs_elasticsearch_user and logs_elasticsearch_password.
     logs_conf: "{{ lookup('ansible.builtin.template', 'rsyslog.conf.j2') }}"
   when: preflight_discovered.settings.logs_enabled

@@ -34,12 +34,7 @@
         secret_content: "{{ lookup('ansible.builtin.template', 'alertmanager.yml.j2') }}"
         group: prometheus
         mode: "0640"
-        # amtool's own complaint would quote the secret.
-        validate:
-          - sh
-          - -c
-          - amtool check-config "$1" >/dev/null 2>&1 || { echo "$0"; exit 1; }
-          - prometheus_slack_url, prometheus_webhook_url and prometheus_pagerduty_url must each be one http or https URL.
+        validate: [amtool, check-config]
       - path: /usr/local/libexec/railyard/alertmanager
         content: "{{ lookup('ansible.builtin.file', 'alertmanager.sh', rstrip=false) }}"
         mode: "0755"
