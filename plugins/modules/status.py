@@ -18,12 +18,12 @@ RETURN = r"""
 lines: {description: "Nodes, jobs, findings and the last test.", returned: success, type: list, elements: str}
 """
 
-import json
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.acceptance import run
+from ..module_utils.backup import schedule
 from ..module_utils.module import Changes, run_module
 from ..module_utils.slurm import commands, status
 
@@ -31,9 +31,8 @@ ARGUMENTS: dict[str, Any] = {}
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
-    latest = run.REPORTS / "latest.json"
-    accepted = run.headline(json.loads(latest.read_text())) if latest.exists() else "Acceptance test: none on record."
-    return {"lines": [*status.lines(commands.node_states(), status.job_counts()), accepted]}
+    cluster = status.lines(commands.node_states(), status.job_counts())
+    return {"lines": [*cluster, run.latest_headline(), *schedule.status_lines()]}
 
 
 if __name__ == "__main__":

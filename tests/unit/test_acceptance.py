@@ -83,3 +83,10 @@ def test_a_rail_is_measured_from_its_adapters_own_cpus(tmp_path, knows_cpus):
     environment = {"PATH": f"{tmp_path}:{os.defpath}", "SLURMD_NODENAME": "b"}
     said = subprocess.check_output(["sh", "-c", script, "sh", "a=a", "mlx5_0,mlx5_0"], env=environment, text=True)
     assert said == f"rail 0 {1 if knows_cpus else len(os.sched_getaffinity(0))}\n"
+
+
+def test_status_tells_a_damaged_report_from_a_missing_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(run, "REPORTS", tmp_path)
+    assert "none on record" in run.latest_headline()
+    (tmp_path / "latest.json").write_text('{"verd')
+    assert "is damaged" in run.latest_headline()

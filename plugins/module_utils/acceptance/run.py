@@ -85,6 +85,16 @@ def headline(report: Mapping[str, Any]) -> str:
     return f"Acceptance test of {report['time']}: {report['verdict']}. {tested}{failed}."
 
 
+def latest_headline() -> str:
+    latest = REPORTS / "latest.json"
+    try:
+        return headline(json.loads(latest.read_bytes()))
+    except FileNotFoundError:
+        return "Acceptance test: none on record."
+    except (OSError, ValueError, TypeError, KeyError):
+        return f"Acceptance test: {latest} is damaged. Run playbooks/accept.yml."
+
+
 def keep(report: dict[str, Any]) -> None:
     """On this host, for `status` and the alerts."""
     if not report["nodes"] or os.geteuid():
