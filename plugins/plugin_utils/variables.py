@@ -27,9 +27,10 @@ CLUSTER_WIDE = frozenset(
         *("nfs_exports", "enroot_images", "enroot_image_dir", "enroot_credentials"),
         *("scripts_controller_prolog", "scripts_controller_epilog"),
         *("backup_schedule", "backup_schedule_dir", "backup_keep", "backup_recipients"),
-        "health_max_drained",
     )
 )
+# Each host reads these itself, and all must agree.
+SAME_EVERYWHERE = frozenset(("health_max_drained",))
 FACTS = ("preflight_changed", "railyard_touched_after", "railyard_change_mark", "upgrade_survey")
 
 
@@ -96,7 +97,7 @@ class Reader:
 
     def check_agreement(self) -> None:
         """A cluster-wide variable that is set for this host alone would be ignored without a word."""
-        for name in sorted(CLUSTER_WIDE):
+        for name in sorted(CLUSTER_WIDE | SAME_EVERYWHERE):
             if self.controller and name in self._own:
                 own = self._evaluate(name, lambda name=name: self._own[name])  # type: ignore[misc]
                 theirs = self._evaluate(name, lambda name=name: self._of_controller.get(name))  # type: ignore[misc]

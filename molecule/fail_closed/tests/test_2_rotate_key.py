@@ -23,7 +23,8 @@ def test_a_job_that_keeps_starting_steps_does_not_notice(cluster):
         assert "Still on the old key: none" in cluster.play(ROTATE).summary
         assert cluster.job_state(stepping) == "RUNNING"
         cluster.user("touch ~/enough")
-        eventually(lambda: cluster.job_state(stepping) == "COMPLETED")
+        # As at any restart of slurmctld, an srun that was waiting for its turn asks again only after two minutes.
+        eventually(lambda: cluster.job_state(stepping) == "COMPLETED", 180)
     assert len(keys(cluster) - before) == len(keys(cluster)) == 1
     assert cluster.root("gpu01", "ls /etc/munge") == "munge.key"
     assert "has retired" in cluster.play(ROTATE, ok=False, munge_key=before.pop()).text
