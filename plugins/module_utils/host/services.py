@@ -44,7 +44,8 @@ def ensure_service(
 
 def _verbs(unit: Unit, service: dict[str, Any], rewritten: set[str]) -> list[str]:
     if service["state"] == "stopped":
-        return [verb for verb, is_due in (("stop", unit.active), ("disable", unit.enabled)) if is_due]
+        due = {"stop": unit.active or unit.starting, "disable": unit.enabled}
+        return [verb for verb, is_due in due.items() if is_due]
     if unit.masked and service["optional"]:
         return []
     verbs = []

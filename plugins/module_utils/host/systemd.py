@@ -52,6 +52,8 @@ class Unit:
         self._properties = dict(line.split("=", 1) for line in shown.splitlines())
         self.exists = self._properties["LoadState"] != "not-found"
         self.active = self._properties["ActiveState"] in ("active", "reloading")
+        # Also a unit that keeps failing, between two tries.
+        self.starting = self._properties["ActiveState"] == "activating"
         self.disabled = self._properties.get("UnitFileState") == "disabled"
         self.masked = self._properties.get("UnitFileState", "").startswith("masked")
         self.enabled = self._properties.get("UnitFileState") == "enabled"
