@@ -87,7 +87,7 @@ def draw():
 
 @contextmanager
 def hung(cluster, host, unit):
-    cluster.root(host, f"kill -STOP $(systemctl show -P MainPID {unit})")
+    cluster.root(host, f"systemctl kill --kill-whom=main --signal=STOP {unit}")
     try:
         yield
     finally:
