@@ -293,3 +293,11 @@ def test_cores_are_counted_on_a_kernel_without_lists_of_siblings(tmp_path):
 
 def test_enroots_credentials_are_secret():
     assert specs()["enroot_credentials"]["no_log"]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "was_held", "released"), [(False, True, True), (False, False, False), (True, True, False)]
+)
+def test_turning_the_kernels_hold_off_lifts_the_holds_that_railyard_placed(wanted, was_held, released):
+    node = host("gpu01", 11, stack={"own_packages": ["kernel-holds"] if was_held else []}, nvidia_hold_kernel=wanted)
+    assert plan([controller(), node])["hosts"]["gpu01"]["gpu"]["releases_kernel"] == released

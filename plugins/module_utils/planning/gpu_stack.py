@@ -13,6 +13,7 @@ from ..versions.choice import Cuda, Driver, Situation
 from . import ownership, pcie, rdma, repositories
 from .inputs import Host
 
+KERNEL_HOLD_MARK = "kernel-holds"
 KERNEL_HOLDS = ["linux-image-*", "linux-headers-*", "linux-modules-*"]
 NO_NOUVEAU = ["blacklist nouveau", "options nouveau modeset=0"]
 IMEX_PEERS = "/etc/nvidia-imex/nodes_config.cfg"
@@ -54,6 +55,9 @@ def plan_stack(host: Host, rdma_plan: dict[str, Any]) -> tuple[dict[str, Any], l
     marks = ownership.marks(host, [DCGM_SERVICE_PACKAGE]) if dcgm else []
     if runs_imex:
         marks.append(ownership.mark("nvidia-imex"))
+    holds_kernel, has_held_kernel = settings["nvidia_hold_kernel"], ownership.is_ours(host, KERNEL_HOLD_MARK)
+    if holds_kernel and not has_held_kernel:
+        marks.append(ownership.mark(KERNEL_HOLD_MARK))
     wanted_daemons = {DCGM_SERVICE_PACKAGE: settings["nvidia_dcgm"], "nvidia-imex": runs_imex}
     stack = {
         "installing": awaits_driver(host),
@@ -79,7 +83,8 @@ def plan_stack(host: Host, rdma_plan: dict[str, Any]) -> tuple[dict[str, Any], l
             *({"name": name, "watch": [IMEX_PEERS] if name == "nvidia-imex" else []} for name in services),
             *ownership.to_stop(host, (name for name in wanted_daemons if not wanted_daemons[name])),
         ],
-        "holds": ["nvlsm", *KERNEL_HOLDS * settings["nvidia_hold_kernel"]],
+        "holds": ["nvlsm", *(KERNEL_HOLDS if holds_kernel else [])],
+        "releases_kernel": has_held_kernel and not holds_kernel,
         "modules": ["ib_umad"] * runs_nvlsm + ["nvidia_peermem"] * (gpudirect == "peermem"),
         "modprobe_lines": NO_NOUVEAU * managed + _module_options(host, situation, managed),
         "settings": _boot_settings(host),

@@ -3,7 +3,18 @@
   ansible.builtin.include_tasks: install.yml
   when: nvidia_stack is not none and nvidia_stack.installing
 
-- name: Note that DCGM and IMEX are Railyard's
+- name: Let apt move the kernel again
+  railyard.gpu.ensure:
+    commands:
+      - run:
+          - sh
+          - -c
+          - apt-mark showhold | grep -E "^linux-(image|headers|modules)-" | xargs -r apt-mark unhold && rm "$0"
+          - "{{ nvidia_hold_mark }}"
+        unless: [test, "!", -e, "{{ nvidia_hold_mark }}"]
+  when: nvidia_stack is not none and nvidia_stack.releases_kernel
+
+- name: Note that DCGM, IMEX and the kernel's holds are Railyard's
   railyard.gpu.ensure:
     files: "{{ nvidia_stack.marks }}"
   when: nvidia_stack is not none and nvidia_stack.marks | length > 0

@@ -1,6 +1,7 @@
 ---
 nvidia_stack: "{{ preflight_host.gpu }}"
 nvidia_running_version: "{{ nvidia_loaded.version | default(nvidia_stack.loaded_version) }}"
+nvidia_hold_mark: /etc/railyard/installed/kernel-holds
 nvidia_modprobe_file:
   path: /etc/modprobe.d/railyard-nvidia.conf
   state: "{{ 'file' if nvidia_stack.modprobe_lines else 'absent' }}"
