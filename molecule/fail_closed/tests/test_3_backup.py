@@ -6,6 +6,8 @@ import subprocess
 import pytest
 from lab_cluster import eventually
 
+from plugins.module_utils.backup import archive as archive_format
+
 STORE = "/var/lib/railyard"
 SCHEDULED = "/var/backups/railyard/scheduled"
 CHECKSUMS = f"cd {STORE}; sha256sum cluster.json secrets/munge.key nodes/*"
@@ -45,6 +47,41 @@ def test_an_older_backup_mends_a_wrecked_controller_under_a_newer_job(cluster):
     assert cluster.root("ctl", CHECKSUMS) == before
     assert "40" in cluster.root("ctl", f"stat -c %s {STORE}-replaced/*/store/cluster.json").split()
     cluster.root("ctl", f"rm -r {STORE}-replaced")
+
+
+def test_store_and_database_are_lost_under_a_job_on_a_node_that_the_backup_lacks(cluster):
+    done = cluster.user("srun printenv SLURM_JOB_ID").stdout.strip()
+    eventually(lambda: "COMPLETED" in cluster.root("ctl", f"sacct -Xn -j {done} -o State"))
+    _, (whole,) = back_up(cluster, "whole")
+    parts, older = cluster.scratch / "parts", cluster.scratch / "without-gpu02.tar.gz"
+    manifest = archive_format.unpack(whole, parts)
+    for name in ("store/nodes/gpu02.json", archive_format.MANIFEST):
+        (parts / name).unlink()
+    archive_format.pack(parts, manifest, older)
+
+    before = cluster.root("ctl", CHECKSUMS)
+    with cluster.running_job("-w gpu02 --gpus=1") as job:
+        cluster.root("ctl", f"rm -r {STORE}; systemctl stop slurmdbd; mariadb -e 'DROP DATABASE slurm_acct_db'")
+        run = cluster.play("playbooks/restore.yml", restore_archive=str(older), restore_overwrite=True)
+        assert sorted(run.changed) == ["ctl", "gpu02", "localhost"]
+        assert cluster.job_state(job) == "RUNNING"
+        assert cluster.root("gpu02", "grep -slx sleep /proc/[0-9]*/comm")
+    assert "COMPLETED" in cluster.root("ctl", f"sacct -Xn -j {done} -o State")
+    assert cluster.root("ctl", CHECKSUMS) == before
+
+
+def test_an_idle_controller_goes_back_to_an_encrypted_backup(cluster, identity):
+    _, (sealed,) = back_up(cluster, "sealed", backup_recipients=[identity.with_suffix(".pub").read_text()])
+    assert sealed.read_bytes().startswith(b"age-encryption.org/")
+    if not shutil.which("age"):
+        pytest.skip("opening an encrypted backup needs age on this machine")
+    cluster.root("ctl", "sacctmgr --immediate add qos since_the_backup")
+    options = {"restore_archive": str(sealed), "restore_identity": str(identity), "restore_overwrite": True}
+    assert "The queue was taken from the backup" in cluster.play("playbooks/restore.yml", **options).text
+    assert "since_the_backup" not in cluster.root("ctl", "sacctmgr -nP list qos")
+    assert cluster.root("ctl", f"grep -l since_the_backup {STORE}-replaced/*/accounting.sql")
+    assert cluster.user("srun true").rc == 0
+    cluster.root("ctl", f"rm -r {STORE}-replaced /var/backups/railyard/lab-*.tar.gz")
 
 
 def test_a_full_disk_is_named_and_no_draft_stays(cluster):
@@ -89,9 +126,3 @@ def test_the_schedule_encrypts_keeps_a_few_and_can_be_turned_off(cluster, identi
     cluster.root("ctl", f"rm -r {SCHEDULED}")
     options = {"restore_archive": str(sealed), "restore_overwrite": True}
     assert "restore_identity=FILE" in cluster.play("playbooks/restore.yml", ok=False, **options).text
-    if not shutil.which("age"):
-        pytest.skip("opening an encrypted backup needs age on this machine")
-    assert (
-        "The backup is of"
-        in cluster.play("playbooks/restore.yml", "--check", restore_identity=str(identity), **options).text
-    )
