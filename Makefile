@@ -30,7 +30,7 @@ demo: env lab-packages
 test: lint unit scenarios
 
 test-full: SCENARIOS += $(SLOW_SCENARIOS)
-test-full: LAB_PACKAGES += qemu-system-x86 e2fsprogs git
+test-full: LAB_PACKAGES += qemu-system-x86 e2fsprogs git age
 test-full: test
 
 lint: env
