@@ -64,6 +64,19 @@ def test_a_full_disk_on_the_server_stops_no_other_host(cluster, site):
     assert "Prometheus was not told" in run.summary
 
 
+def test_the_switches_take_a_nodes_hooks_away(cluster, site):
+    hooks = "ls /usr/local/libexec/railyard/*.d /etc/rsyslog.d; systemctl is-active nvidia-dcgm-exporter || true"
+    traces = {"job-labels", "10-railyard.conf", "active"}
+    try:
+        site("--limit", "gpu01", exporters_dcgm=True)
+        assert traces <= set(cluster.root("gpu01", hooks).split())
+        site("--limit", "gpu01", exporters_dcgm=False, logs_enabled=False)
+        assert traces.isdisjoint(cluster.root("gpu01", hooks).split())
+        assert cluster.host("gpu01").service("prometheus-node-exporter").is_running
+    finally:
+        site("--limit", "gpu01", monitored=False)
+
+
 def test_an_emptied_group_stops_everything_and_keeps_the_data(cluster, site):
     foreseen = site("--limit", "login,ctl", "--check", "--diff", monitored=False)
     assert "stop prometheus-alertmanager" in foreseen.text
