@@ -6,10 +6,10 @@ from lab_cluster import eventually
 
 AMTOOL = "amtool --alertmanager.url=http://127.0.0.1:9093"
 SECRET = "0pen5esame"
-# Nothing listens on the first port, and Prometheus answers 404 on the second.
+# Prometheus rejects these paths, and nothing listens on port 9.
 SECRETS = {
     "prometheus_webhook_url": f"http://127.0.0.1:9090/{SECRET}",
-    "prometheus_slack_url": f"http://127.0.0.1:9/{SECRET}",
+    "prometheus_slack_url": f"http://127.0.0.1:9090/slack/{SECRET}",
     "prometheus_pagerduty_key": SECRET,
     "prometheus_pagerduty_url": "http://127.0.0.1:9/",
 }
@@ -48,7 +48,7 @@ def test_secrets_show_nowhere_even_when_they_are_wrong(cluster, site):
     wrong = site("--limit", "login", "-vvv", "--diff", ok=False, prometheus_slack_url=f"ht tp://%zz/{SECRET}")
     assert "amtool rejects the new one" in wrong.text
     assert SECRET not in site.first.raw + wrong.raw
-    eventually(lambda: "webhook" in cluster.root("login", "journalctl -q -u prometheus-alertmanager"))
+    eventually(lambda: "unexpected status code" in cluster.root("login", "journalctl -q -u prometheus-alertmanager"))
     places = "journalctl -q -o export; cat /var/log/cluster/*.log; ps -eww -o args"
     assert SECRET not in cluster.root("login", f"({places}) | tr -cd '[:print:]'")
     assert cluster.user(f"grep -rls {SECRET} /etc /run /var/log /var/lib/prometheus /tmp").stdout == ""
