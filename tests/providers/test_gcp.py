@@ -152,7 +152,7 @@ def test_the_schema_check_can_fail():
 def test_tcpxos_manager_runs_for_jobs_that_span_nodes(tmp_path):
     role = ROOT / "roles/tcpxo"
     script = jinja2.Template((role / "templates/tcpxo.sh.j2").read_text()).render(
-        yaml.safe_load((role / "defaults/main.yml").read_text())
+        preflight_discovered={"settings": yaml.safe_load((role / "defaults/main.yml").read_text())}
     )
     for name, text in (("docker", DOCKER), ("logger", "#!/bin/sh\n")):
         (tmp_path / name).write_text(text)
