@@ -107,6 +107,7 @@ def test_a_damaged_last_good_configuration_counts_as_none(store, name, keep):
 
 def test_a_copy_from_before_the_checksums_is_read_and_gets_them(store):
     last_good.CHECKSUMS.unlink()
+    (last_good.DIRECTORY / "operators-own.conf").write_text("Key=1\n")
     assert (last_good.read(), last_good.is_copy_of(FILES)) == (FILES, False)
 
 

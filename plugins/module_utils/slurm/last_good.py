@@ -11,6 +11,7 @@ from pathlib import Path
 from ..disk import write_atomically
 from ..host.hosts_file import ENTRY, SLURM_COPY
 from ..store import STORE
+from ..text import HEADER
 
 DIRECTORY = STORE / "slurm"
 CHECKSUMS = STORE / "slurm.sha256.json"
@@ -25,8 +26,10 @@ def read() -> dict[str, str]:
         files = {name: (DIRECTORY / name).read_text() for name in names}
     except (OSError, ValueError):
         return {}
-    is_sound = checksums == _checksums_of(files) if checksums else looks_whole(files.get("slurm.conf", ""))
-    return files if is_sound else {}
+    if checksums:
+        return files if checksums == _checksums_of(files) else {}
+    own = {name: text for name, text in files.items() if text.startswith((HEADER, ENTRY))}
+    return own if looks_whole(own.get("slurm.conf", "")) else {}
 
 
 def looks_whole(slurm_conf: str) -> bool:
