@@ -214,7 +214,7 @@ def converge_when_allowed(module: AnsibleModule, changes: Changes) -> dict[str, 
         return declared.converge(module, module.params, changes)
     except (Refusal, OSError):
         # A node that is half changed stays out. One that is as it was goes back to work.
-        commands.resume([] if changes.done else drained)
+        commands.undrain([] if changes.done else drained)
         raise
 
 

@@ -30,9 +30,11 @@ RETURN = r"""
 changes: {description: One line for each change., returned: always, type: list, elements: str}
 reshaped: {description: The nodes whose resources differ from their records., returned: success, type: list}
 files: {description: Each file's C(path) and C(content)., returned: with a standby, type: list, elements: dict}
+checksum: {description: The SHA-256 of the slurm.conf that is in force., returned: success, type: str}
 pending: {description: Changes that wait for jobs to end., returned: success, type: list, elements: str}
 """
 
+import hashlib
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -85,6 +87,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     return {
         "pending": [f"the new resources of {some_of(busy)} wait until no job runs there"] if busy else [],
         "reshaped": reshaped,
+        "checksum": hashlib.sha256(install.loaded_conf().encode()).hexdigest(),
         "files": [{"path": str(install.DIRECTORY / name), "content": text} for name, text in for_standbys.items()],
     }
 

@@ -145,7 +145,10 @@ def test_a_risky_change_on_a_broken_cluster(cluster, jobs_are_intact, number, fa
 
 def assert_sound(cluster, key):
     assert {cluster.root(host, "sha256sum /etc/munge/munge.key") for host in ("ctl", "login", "gpu01")} == {key}
-    assert cluster.user("srun --immediate=30 -N2 --gpus-per-node=1 true").rc == 0
+    # Slurm takes two minutes to clean up a test job that met a broken node.
+    assert cluster.user("srun --immediate=180 -N2 --gpus-per-node=1 true").rc == 0
+    served = {cluster.root(host, "sha256sum < /run/slurm/conf/slurm.conf") for host in ("login", "gpu01")}
+    assert served == {cluster.root("ctl", "sha256sum < /etc/slurm/slurm.conf")}
     cluster.root(
         "ctl",
         f"cd {STORE}; cmp secrets/munge.key /etc/munge/munge.key; cmp slurm/slurm.conf /etc/slurm/slurm.conf; "

@@ -74,7 +74,7 @@ def return_to_service() -> bool:
     name = platform.node().partition(".")[0]
     try:
         if (state := commands.node_states(name).get(name)) and state.reason == DRAIN_REASON:
-            commands.resume([name])
+            commands.undrain([name])
     except Refusal:
         return False
     return True

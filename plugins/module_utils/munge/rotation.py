@@ -94,7 +94,7 @@ def finish(store: Store, done: Collection[str]) -> list[str]:
     """Returns the hosts that still have the old key."""
     states = commands.node_states()
     waiting = [name for name in done if name in states and states[name].reason == follower.DRAIN_REASON]
-    commands.resume(waiting)
+    commands.undrain(waiting)
     programs.wait_for(lambda: all(state.answers for name, state in commands.node_states().items() if name in done), 30)
     store.new_munge_key_file.unlink(missing_ok=True)
     left = (node for name, node in sorted(store.nodes().items()) if name not in done)
@@ -113,7 +113,7 @@ def _drain_and_check(nodes: Mapping[str, Node], ready: Collection[str]) -> None:
         if not programs.wait_for(lambda: not _jobs_are_starting(), LAUNCH_SECONDS):
             raise Refusal("Some jobs are still starting. Run this again when their prologs have ended.")
     except Refusal:
-        commands.resume(drained)
+        commands.undrain(drained)
         raise
 
 

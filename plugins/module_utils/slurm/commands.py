@@ -131,6 +131,11 @@ def resume(names: Sequence[str]) -> None:
     _update(names, "State=RESUME")
 
 
+def undrain(names: Sequence[str]) -> None:
+    """Only takes a drain back. Unlike `resume`, it works on a node that has not registered since slurmctld started."""
+    _update(names, "State=UNDRAIN")
+
+
 def _update(names: Sequence[str], *settings: str) -> None:
     if names:
         ask(["scontrol", "update", f"NodeName={','.join(names)}", *settings])

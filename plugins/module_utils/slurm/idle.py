@@ -21,7 +21,7 @@ def take_if_idle(names: list[str], cause: str, part: str, check_mode: bool) -> t
     # Draining comes first, or a job could start between the look and the change.
     commands.drain_with(drained, drains.site_reason(cause, [part]))
     busy = sorted(commands.busy_nodes(known))
-    commands.resume([name for name in drained if name in busy])
+    commands.undrain([name for name in drained if name in busy])
     for name in [] if check_mode else known:
         if states[name].drained_by_railyard and name not in busy:
             commands.drain_with([name], drains.site_reason(cause, [part], replacing=states[name].reason))
@@ -36,7 +36,7 @@ def kept_idle(names: list[str], check_mode: bool) -> Iterator[list[str]]:
         yield busy
     except (Refusal, OSError):
         with suppress(Refusal):  # The first refusal is the one to report, and the next run lifts these drains.
-            commands.resume(drained)
+            commands.undrain(drained)
         raise
 
 

@@ -6,6 +6,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from .. import programs
 from ..disk import require_room, write_atomically
 from ..errors import Refusal
 from ..host.systemd import Unit
@@ -33,6 +34,8 @@ def start_if_stopped(address: str, changes: Changes, check_mode: bool) -> None:
         with suppress(Refusal):
             install.start_on(last_good.read())
             changes.note("start slurmctld on its last good configuration")
+            # Only nodes that have registered can try a new configuration.
+            programs.wait_for(lambda: all("UNKNOWN" not in n.states for n in commands.node_states().values()), 15)
 
 
 def apply(files: dict[str, str], unit_files: list[str], changes: Changes, check_mode: bool) -> None:

@@ -15,7 +15,7 @@
         mode: "0755"
       - path: /etc/pam.d/sshd
         block: "{{ lookup('ansible.builtin.file', 'sshd.pam') if preflight_host.restrict_ssh else '' }}"
-    commands: "{{ [slurm_no_pam_systemd] if preflight_host.restrict_ssh else [] }}"
+    commands: "{{ [slurm_fetch_again] + ([slurm_no_pam_systemd] if preflight_host.restrict_ssh else []) }}"
     services:
       - {name: systemd-logind, watch: [/etc/systemd/logind.conf.d/railyard.conf], optional: true}
       - {name: sackd, state: stopped}
@@ -23,6 +23,7 @@
         watch: [/etc/systemd/system/slurmd.service.d/railyard.conf]
         alive: [sh, -c, "! systemctl is-active --quiet slurmd || scontrol show slurmd"]
   vars:
+    slurm_daemon: slurmd
     # pam_systemd would pull an adopted SSH session back out of the job's cgroup, and so out of its limits.
     slurm_no_pam_systemd:
       run: [env, DEBIAN_FRONTEND=noninteractive, pam-auth-update, --disable, systemd]

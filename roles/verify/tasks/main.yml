@@ -49,3 +49,9 @@
     inventory_hostname in preflight_plan.skipped_hosts
     or (verify_cluster.is_set_up | default(false) and not ansible_check_mode)
     or preflight_plan.hosts[inventory_hostname].name in verify_cluster.absent | default([]) + verify_trial.failed_nodes | default([])
+
+- name: Fail when the test job failed on nodes outside this run
+  ansible.builtin.fail:
+    msg: "The test job failed. Run site.yml with {{ verify_trial.failed_nodes | join(',') }} included, which mends what it can."
+  run_once: true
+  when: verify_trial.failed_nodes | default([]) | length > 0 and verify_nodes | length == 0
