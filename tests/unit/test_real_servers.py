@@ -7,6 +7,7 @@ import jinja2
 import pytest
 from builders import bare_host, controller, host, memory, plan, settings
 
+from plugins.module_utils.containers import hooks
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.hardware import nvidia_smi, pcie, sysfs
 from plugins.module_utils.host import nvidia_driver, stack_survey, survey
@@ -301,3 +302,12 @@ def test_enroots_credentials_are_secret():
 def test_turning_the_kernels_hold_off_lifts_the_holds_that_railyard_placed(wanted, was_held, released):
     node = host("gpu01", 11, stack={"own_packages": ["kernel-holds"] if was_held else []}, nvidia_hold_kernel=wanted)
     assert plan([controller(), node])["hosts"]["gpu01"]["gpu"]["releases_kernel"] == released
+
+
+def test_pyxis_is_turned_off_by_emptying_the_file_that_slurmctld_needs(tmp_path, monkeypatch):
+    node = host("gpu01", 11, stack={"hooks": [hooks.PLUGSTACK]})
+    turned_off = plan([controller(), node])["hosts"]["gpu01"]["containers"]["turned_off"]
+    assert turned_off["files"] == [{"path": hooks.PLUGSTACK, "content": ""}]
+    monkeypatch.setattr(hooks, "PLUGSTACK", str(tmp_path / "plugstack"))
+    (tmp_path / "plugstack").touch()
+    assert not stack_survey.is_in_force(hooks.PLUGSTACK)

@@ -6,8 +6,10 @@ ENROOT_AT_BOOT = "/etc/systemd/system/multi-user.target.wants/railyard-enroot.se
 DOCKER_AT_BOOT = "/etc/systemd/system/multi-user.target.wants/docker.service"
 DEVICE_LINKS_RULE = "/etc/udev/rules.d/71-railyard-nvidia-dev-char.rules"
 TCPXO_DROP_IN = "/etc/systemd/system/slurmd.service.d/railyard-tcpxo.conf"
+# slurmctld stalls when this file is missing, so Pyxis is off when it is empty.
+PLUGSTACK = "/etc/railyard/plugstack-pyxis.conf"
 ENROOT = (
-    "/etc/railyard/plugstack-pyxis.conf",
+    PLUGSTACK,
     "/usr/local/libexec/railyard/prolog.d/enroot",
     "/usr/local/libexec/railyard/epilog.d/enroot",
     "/etc/enroot/shared/.credentials",

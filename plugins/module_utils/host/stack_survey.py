@@ -74,7 +74,7 @@ def read_stack(sysfs_root: Path, machine: Machine, view: DriverView, packages: S
         foreign_enroot=enroot_files.foreign_settings(read_text(Path(enroot_files.ENROOT_CONF)) + "\n"),
         own_apt_urls=apt_sources.own_urls(),
         own_packages=sorted(path.name for path in Path(INSTALLED_MARKS).glob("*")),
-        hooks=list(filter(os.path.lexists, HOOKS)),
+        hooks=list(filter(is_in_force, HOOKS)),
     )
 
 
@@ -93,3 +93,7 @@ def _author(path: Path) -> str:
     if not os.path.lexists(path):
         return "nobody"
     return "railyard" if read_text(path).startswith(HEADER) else "foreign"
+
+
+def is_in_force(hook: str) -> bool:
+    return bool(read_text(Path(hook))) if hook == hooks.PLUGSTACK else os.path.lexists(hook)

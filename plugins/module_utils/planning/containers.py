@@ -112,7 +112,9 @@ def _turned_off(host: Host, uses_enroot: bool) -> dict[str, Any] | None:
     if not (paths or services):
         return None
     return {
-        "files": [{"path": path, "state": "absent"} for path in paths],
+        "files": [
+            {"path": path, **({"content": ""} if path == hooks.PLUGSTACK else {"state": "absent"})} for path in paths
+        ],
         "commands": [reload] if hooks.TCPXO_DROP_IN in paths else [],
         "services": services,
     }
