@@ -5,9 +5,9 @@ from typing import Any
 
 from ..module_utils.errors import Refusal
 from ..module_utils.host.apt_sources import without_credentials
-from ..module_utils.planning import installs, scripts, spelling, storage, values
-from ..module_utils.planning.inputs import Host, Inputs
 from ..module_utils.records import AptQuestion
+from ..plugin_utils.planning import installs, scripts, spelling, storage, values
+from ..plugin_utils.planning.inputs import Host, Inputs
 from ..plugin_utils.probe import ProbeAction
 from ..plugin_utils.variables import CLUSTER_WIDE, Reader, own_names, plain, specs
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils.stretches import in_stretches
+from ..plugin_utils.polling import in_stretches
 
 
 class ActionModule(ActionBase):

@@ -7,12 +7,12 @@ from typing import Any
 
 from ..module_utils.errors import Finding, Refusal
 from ..module_utils.munge import keys
-from ..module_utils.planning import scripts, stored_state
-from ..module_utils.planning.inputs import Host, Inputs, Memory
-from ..module_utils.planning.plan import make_plan
 from ..module_utils.slurm import drains
-from ..module_utils.summary import preflight_lines
+from ..plugin_utils.planning import scripts, stored_state
+from ..plugin_utils.planning.inputs import Host, Inputs, Memory
+from ..plugin_utils.planning.plan import make_plan
 from ..plugin_utils.probe import ProbeAction
+from ..plugin_utils.summary import preflight_lines
 from ..plugin_utils.variables import CLUSTER_WIDE, Reader, plain
 
 

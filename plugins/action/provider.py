@@ -5,7 +5,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils.stretches import in_stretches
+from ..plugin_utils.polling import in_stretches
 
 MODULES = {"maas": "maas_machines", "together": "together_cluster", "gcp": "gcp_cluster", "tir": "tir_cluster"}
 REMOVALS = {"maas": (), "together": ("delete_volumes",), "gcp": ("delete_volumes", "delete_reservations"), "tir": ()}

@@ -16,7 +16,7 @@ _value: {description: The lines., type: list, elements: str}
 
 from typing import Any
 
-from ..module_utils.summary import left_undone
+from ..plugin_utils.summary import left_undone
 
 
 class FilterModule:

@@ -15,7 +15,7 @@ _value: {description: One line for each change., type: list, elements: str}
 
 from typing import Any
 
-from ..module_utils.summary import needing_an_idle_node
+from ..plugin_utils.summary import needing_an_idle_node
 
 
 class FilterModule:

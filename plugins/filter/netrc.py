@@ -17,7 +17,7 @@ _value: {description: The file., type: str}
 from typing import Any
 
 from ..module_utils.containers import enroot_files
-from ..module_utils.planning import schema
+from ..plugin_utils.planning import schema
 from ..plugin_utils.variables import plain, specs
 
 

@@ -20,7 +20,7 @@ _value: {description: The lines., type: list, elements: str}
 
 from typing import Any
 
-from ..module_utils.summary import site_lines
+from ..plugin_utils.summary import site_lines
 
 
 class FilterModule:

@@ -18,7 +18,7 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils.dashboards import BOARDS, model
+from ..plugin_utils.dashboards import BOARDS, model
 
 
 class LookupModule(LookupBase):

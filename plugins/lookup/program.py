@@ -18,7 +18,7 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils.host import bundle
+from ..plugin_utils import bundle
 
 
 class LookupModule(LookupBase):

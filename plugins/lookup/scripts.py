@@ -21,7 +21,7 @@ from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils.errors import describe
-from ..module_utils.planning.scripts import deployment
+from ..plugin_utils.planning.scripts import deployment
 from ..plugin_utils.variables import Reader
 
 

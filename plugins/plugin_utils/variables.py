@@ -14,8 +14,8 @@ from ansible.errors import AnsibleError
 
 from ..module_utils.errors import Finding, Refusal
 from ..module_utils.host.packages import CACHE
-from ..module_utils.planning import schema, scripts
 from ..module_utils.text import clean
+from .planning import schema, scripts
 
 ROLES = Path(__file__).parents[2] / "roles"
 # One value serves the whole cluster, and it is the first controller's.

@@ -3,10 +3,10 @@
 import base64
 import copy
 
-from plugins.module_utils.planning import schema
-from plugins.module_utils.planning.inputs import Host, Inputs, Memory
-from plugins.module_utils.planning.plan import make_plan
-from plugins.module_utils.planning.storage import paths_to_examine
+from plugins.plugin_utils.planning import schema
+from plugins.plugin_utils.planning.inputs import Host, Inputs, Memory
+from plugins.plugin_utils.planning.plan import make_plan
+from plugins.plugin_utils.planning.storage import paths_to_examine
 from plugins.plugin_utils.variables import specs
 
 # Without these, every plan would warn of missing checksums and of no shared volume.

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils.errors import Refusal
-from plugins.module_utils.planning import values
 from plugins.module_utils.slurm import config, syntax
+from plugins.plugin_utils.planning import values
 
 RUNNERS = "/usr/local/libexec/railyard"
 SPELLINGS = pytest.mark.parametrize("spell", [str, str.lower, str.upper])

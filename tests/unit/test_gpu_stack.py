@@ -9,9 +9,9 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from plugins.module_utils.host import apt_sources, gpu_settings
-from plugins.module_utils.planning import schema, values
-from plugins.module_utils.summary import preflight_lines
 from plugins.module_utils.versions import dkms
+from plugins.plugin_utils.planning import schema, values
+from plugins.plugin_utils.summary import preflight_lines
 from railyard.lab.host.hardware import write_files
 
 UBUNTU = {"os": "ubuntu", "os_version": "24.04", "kernel": "6.8.0-50-generic"}

@@ -15,8 +15,8 @@ from plugins.module_utils.health import budget, ports
 from plugins.module_utils.health.history import History
 from plugins.module_utils.health.policy import Policy
 from plugins.module_utils.health.verdicts import REBOOT, Result
-from plugins.module_utils.host import bundle
 from plugins.module_utils.slurm.commands import NodeState
+from plugins.plugin_utils import bundle
 
 XID, MOUNT = Result("xid", "fail", "Xid 79", REBOOT, "79"), Result("mounts", "fail", "/data does not answer")
 PASSES = [Result("xid", "pass"), Result("mounts", "pass")]

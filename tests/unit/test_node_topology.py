@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils.hardware import sysfs
-from plugins.module_utils.planning.node_network import ipoib_address
 from plugins.module_utils.slurm import config
 from plugins.module_utils.topology import nccl_files, nccl_xml, pairing
+from plugins.plugin_utils.planning.node_network import ipoib_address
 from railyard.lab.host import hardware
 from railyard.lab.hosts import load_profile
 

@@ -11,9 +11,9 @@ from plugins.module_utils.containers import hooks
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.hardware import nvidia_smi, pcie, sysfs
 from plugins.module_utils.host import nvidia_driver, stack_survey, survey
-from plugins.module_utils.planning import installs
-from plugins.module_utils.planning.inputs import Inputs
-from plugins.module_utils.summary import preflight_lines, site_lines
+from plugins.plugin_utils.planning import installs
+from plugins.plugin_utils.planning.inputs import Inputs
+from plugins.plugin_utils.summary import preflight_lines, site_lines
 from plugins.plugin_utils.variables import specs
 from railyard.lab.host.hardware import write_acs, write_files
 

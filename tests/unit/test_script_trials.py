@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from plugins.module_utils.host import script_trials
-from plugins.module_utils.planning import scripts
+from plugins.plugin_utils.planning import scripts
 
 RUNNER = Path(__file__).parents[2] / "roles/slurm/files/run-scripts.sh"
 

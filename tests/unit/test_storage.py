@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils.hardware import sysfs
-from plugins.module_utils.planning import storage, values
 from plugins.module_utils.slurm import config
 from plugins.module_utils.slurm import nodes as node_lines
 from plugins.module_utils.storage import mounts, scratch
+from plugins.plugin_utils.planning import storage, values
 from railyard.lab.host.hardware import write_files
 
 NFS = {"path": "/data", "type": "nfs", "source": "filer:/export"}

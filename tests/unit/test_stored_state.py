@@ -13,11 +13,11 @@ from plugins.module_utils import disk, module
 from plugins.module_utils import store as store_module
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.munge import rotation
-from plugins.module_utils.planning import stored_state
-from plugins.module_utils.planning.inputs import Inputs
 from plugins.module_utils.slurm import config, last_good
 from plugins.module_utils.store import Store
 from plugins.modules import plan as plan_module
+from plugins.plugin_utils.planning import stored_state
+from plugins.plugin_utils.planning.inputs import Inputs
 
 KEY, OTHER_KEY = bytes(range(128)), bytes(range(1, 129))
 EARLIER = plan([controller(), *gpu_nodes(2)])

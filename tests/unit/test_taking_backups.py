@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from plugins.module_utils import metrics
 from plugins.module_utils.backup import archive, calendar_event, controller, encryption, schedule, slurm_data
 from plugins.module_utils.errors import Refusal
-from plugins.module_utils.host import bundle
-from plugins.module_utils.planning import backups
+from plugins.plugin_utils import bundle
+from plugins.plugin_utils.planning import backups
 from plugins.plugin_utils.variables import specs
 
 # The example in age's README.

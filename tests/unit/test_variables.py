@@ -6,7 +6,7 @@ from builders import settings
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils.planning import schema, scripts, spelling, values
+from plugins.plugin_utils.planning import schema, scripts, spelling, values
 from plugins.plugin_utils.variables import CLUSTER_WIDE, specs
 from tools import reference
 

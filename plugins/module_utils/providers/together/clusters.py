@@ -8,7 +8,7 @@ from typing import Any
 
 from ...errors import Refusal
 from ...module import Changes
-from ...planning.scripts import slurm_commands_in
+from ...slurm.script_calls import slurm_commands_in
 from ...text import clean
 from ..hosts import owned_name
 from ..http import Rejected

@@ -1,0 +1,104 @@
+"""The lines that end a run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..module_utils.errors import Finding, describe, some_of
+
+OPTIONAL_RESULTS = {
+    "container_toolkit_fetched": (
+        "Containers are not set up",
+        "Name a mirror or package files (docs/containers.md), or set enroot_enabled: false.",
+    ),
+    "grafana_fetched": ("Grafana is not set up", "Name a mirror in grafana_url, or set grafana_enabled: false."),
+    "prometheus_targeted": ("Prometheus was not told of these hosts", "Mend the monitoring host, and run again."),
+    "monitoring_retired": ("A former monitoring host was not stopped", "Mend it, or take it out with remove_nodes."),
+    "nccl_tests_built": ("nccl-tests is not built", "Mend that, or set nccl_tests_enabled: false."),
+}
+IDLE_RESULTS = (
+    "rdma_installed",
+    "nvidia_configured",
+    "topology_addressed",
+    "lustre_installed",
+    "weka_installed",
+    "storage_mounted",
+    "storage_unmounted",
+    "scratch_mounted",
+    "docker_installed",
+    "tcpxo_installed",
+    "containers_removed",
+    "ipoib_removed",
+)
+
+
+def preflight_lines(plan: dict[str, Any]) -> list[str]:
+    return [
+        *(f"Ready: {some_of(hosts)} ({kind})" for kind, hosts in plan["kinds"].items()),
+        *(line for stack in plan["stacks"] for line in _stack_lines(stack["hosts"], stack["rows"])),
+        *(f"Skipped: {line}" for line in plan["skipped_lines"]),
+        *(f"Warning: {line}" for line in plan["notices"]),
+    ]
+
+
+def _stack_lines(hosts: list[str], rows: list[list[str]]) -> list[str]:
+    width = max(len(chosen) for _, chosen, _ in rows)
+    table = (f"{part:<6} | {chosen:<{width}} | {packages}".rstrip(" |") for part, chosen, packages in rows)
+    return [f"GPU stack of {some_of(hosts)}", *table]
+
+
+def left_undone(variables_by_host: Mapping[str, Mapping[str, Any]], hosts: list[str]) -> list[str]:
+    """From the results that the roles register for steps which need an idle node, or may be given up."""
+    waiting: dict[str, list[str]] = {}
+    given_up = []
+    for host in hosts:
+        variables = variables_by_host[host]
+        if changes := [change for name in IDLE_RESULTS for change in variables.get(name, {}).get("pending", [])]:
+            waiting.setdefault(some_of(changes, 4), []).append(host)
+        for name, (cause, fix) in OPTIONAL_RESULTS.items():
+            result = variables.get(name, {})
+            ignored_error = result.get("msg") if result.get("failed") or result.get("unreachable") else None
+            if reason := result.get("gave_up") or ignored_error:
+                given_up.append(Finding(host, f"{cause}, because {reason}", fix))
+    pending = [_pending(f"{some_of(names)}, until no job runs there: {changes}") for changes, names in waiting.items()]
+    return pending + [f"Warning: {line}" for line in describe(given_up)]
+
+
+def needing_an_idle_node(variables: Mapping[str, Any]) -> list[str]:
+    """After a run in check mode."""
+    results = [variables.get(name, {}) for name in IDLE_RESULTS]
+    return [change for result in results for change in [*result.get("pending", []), *result.get("changes", [])]]
+
+
+def _pending(change: str) -> str:
+    return f"Pending: {change}. Run site.yml again then, or the playbook upgrade."
+
+
+def site_lines(
+    plan: dict[str, Any],
+    failed: list[str],
+    cluster: dict[str, Any],
+    job: dict[str, Any],
+    pending: list[str],
+    undone: Sequence[str] = (),
+) -> list[str]:
+    name = plan["slurm"]["cluster_name"]
+    if cluster.get("running"):
+        counts = f"{cluster['nodes_in_service']} of {cluster['nodes']} nodes and {cluster['gpus_in_service']} GPUs"
+        lines = [f"Cluster {name}: {counts} take jobs."]
+    else:
+        lines = [f"Cluster {name}: slurmctld is not running. Run site.yml with the tag slurm, which starts it."]
+    reason = job.get("reason") or "not needed"
+    lines.append(
+        f"Test job: {job.get('verdict', 'not run')}" + (f" {reason}." if reason.startswith("on ") else f" ({reason}).")
+    )
+    lines += [f"Skipped: {line}" for line in plan["skipped_lines"]]
+    if failed:
+        lines.append(f"Failed: {some_of(failed)}. The errors are above.")
+    by_reason: dict[str, list[str]] = {}
+    for node, reason in cluster.get("out_of_service", {}).items():
+        by_reason.setdefault(reason, []).append(node)
+    lines += [f"Out of service: {some_of(nodes)}: {reason}" for reason, nodes in by_reason.items()]
+    lines += [*map(_pending, pending), *undone]
+    return lines + [f"Warning: {line}" for line in plan["notices"]]
