@@ -7,7 +7,7 @@ from typing import Any
 
 from ..module_utils.errors import Finding, Refusal
 from ..module_utils.munge import keys
-from ..module_utils.slurm import drains
+from ..module_utils.scheduler import drains
 from ..plugin_utils.planning import scripts, stored_state
 from ..plugin_utils.planning.inputs import Host, Inputs, Memory
 from ..plugin_utils.planning.plan import make_plan

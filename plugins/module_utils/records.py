@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, TypedDict
-
-from .storage.mounts import Mounted
-
-if TYPE_CHECKING:
-    from .host.operator_access import OperatorAccess
+from typing import TypedDict
 
 RECORD_FORMAT = 1
 COMPUTE_GROUPS = ("gpu_nodes", "cpu_nodes")
@@ -76,6 +71,25 @@ class Machine(TypedDict):
     nvswitches: int
     adapters: list[Adapter]
     driver_version: str | None
+
+
+class OperatorAccess(TypedDict):
+    name: str
+    uid: int
+    shell: str
+    installed_shells: list[str]
+    is_railyard_admin: bool
+    # sudo also lets them run everything without a password by a rule that is not Railyard's.
+    has_other_sudo: bool
+    groups: list[str]
+    # The words of the rules that let people in, and of those that keep them out.
+    allowed_names: list[str]
+    denied_names: list[str]
+    # The lines of authorized_keys inside and outside Railyard's block.
+    managed_keys: list[str]
+    own_keys: list[str]
+    # The fingerprint of this connection's key, or operator_access.NO_KEY or LOCAL. None when sshd's log does not say.
+    login: str | None
 
 
 class Status(TypedDict):
@@ -180,6 +194,14 @@ class StackStatus(StackFindings):
     active_adapters: list[str]
     lldp_switches: dict[str, str]
     cached_files: list[str]
+
+
+class Mounted(TypedDict):
+    """storage/mounts.py has the same type, because it is installed as one file. mypy keeps the two alike."""
+
+    source: str
+    fstype: str
+    read_only: bool
 
 
 class MountPoint(TypedDict):

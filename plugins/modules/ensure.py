@@ -132,7 +132,8 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.errors import Refusal
 from ..module_utils.host import change_mark, declared
 from ..module_utils.module import Changes, run_module
-from ..module_utils.slurm import commands, idle
+from ..module_utils.scheduler import idle
+from ..module_utils.slurm import commands
 
 WORDS = {"type": "list", "elements": "str"}
 FLAG = {"type": "bool", "default": False}

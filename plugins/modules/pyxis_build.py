@@ -25,8 +25,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.containers import pyxis
 from ..module_utils.module import Changes, run_module
+from ..module_utils.slurm import pyxis
 
 ARGUMENTS = {"archive": {"type": "path", "required": True}}
 

@@ -43,7 +43,8 @@ from ..module_utils.errors import Refusal, some_of
 from ..module_utils.host.systemd import Unit
 from ..module_utils.module import Changes, run_module
 from ..module_utils.records import Node
-from ..module_utils.slurm import config, idle, install, last_good, reconfigure
+from ..module_utils.scheduler import idle
+from ..module_utils.slurm import config, install, last_good, reconfigure
 from ..module_utils.slurm.nodes import is_reshaped
 from ..module_utils.store import Store
 

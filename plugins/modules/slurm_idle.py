@@ -27,7 +27,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.errors import Refusal
 from ..module_utils.module import Changes, run_module
-from ..module_utils.slurm import idle
+from ..module_utils.scheduler import idle
 
 ARGUMENTS = {"name": {"type": "str", "required": True}, "part": {"type": "str", "default": "gpu"}}
 

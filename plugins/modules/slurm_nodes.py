@@ -49,7 +49,8 @@ from ..module_utils import programs
 from ..module_utils.errors import Refusal, some_of
 from ..module_utils.host.systemd import Unit
 from ..module_utils.module import Changes, run_module
-from ..module_utils.slurm import commands, drains, install, trial_job
+from ..module_utils.scheduler import drains
+from ..module_utils.slurm import commands, install, trial_job
 from ..module_utils.slurm.commands import NodeState
 from ..module_utils.store import Store
 

@@ -24,8 +24,9 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.acceptance import run
 from ..module_utils.backup import schedule
+from ..module_utils.health import status
 from ..module_utils.module import Changes, run_module
-from ..module_utils.slurm import commands, status
+from ..module_utils.slurm import commands
 
 ARGUMENTS: dict[str, Any] = {}
 

@@ -11,9 +11,9 @@ from typing import Any
 
 from railyard.module_utils.acceptance import dcgm, nccl_tests
 from railyard.module_utils.health import gpus, kernel_log
-from railyard.module_utils.health.verdicts import EXIT_STATUS, Result, summed_up, worst
 from railyard.module_utils.text import encoding_of
 from railyard.module_utils.topology import inspection
+from railyard.module_utils.verdicts import EXIT_STATUS, Result, summed_up, worst
 
 KINDS = ("nvidia-smi", "kernel-log", "dcgm-diag", "nccl-tests", "nccl-topology", "ibnetdiscover")
 MAX_BYTES = 256 * 2**20

@@ -10,10 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from simulated_slurm import DRAINED, IDLE, Slurm
 
-from plugins.module_utils.health import budget, notes
-from plugins.module_utils.health.verdicts import Result
-from plugins.module_utils.slurm import status
+from plugins.module_utils.health import budget, notes, status
 from plugins.module_utils.slurm.commands import NodeState
+from plugins.module_utils.verdicts import Result
 
 CHECKS = ("xid", "mounts", "ports", "slowdown", "fabric")
 SIZE, BUDGET, ROUND_SECONDS, ROUNDS = 1000, 200, 30, 40

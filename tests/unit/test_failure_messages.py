@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from plugins.module_utils.hardware.nvidia_smi import parse_query
 from plugins.module_utils.health import gpus, kernel_log
-from plugins.module_utils.health.verdicts import worst
 from plugins.module_utils.programs import Outcome
+from plugins.module_utils.verdicts import worst
 from railyard import inspection
 
 

@@ -7,17 +7,8 @@ from hypothesis import strategies as st
 
 from plugins.module_utils import programs
 from plugins.module_utils.errors import Refusal
-from plugins.module_utils.slurm import (
-    commands,
-    config,
-    config_checks,
-    drains,
-    hostlist,
-    idle,
-    install,
-    node_trial,
-    safety,
-)
+from plugins.module_utils.scheduler import drains, idle
+from plugins.module_utils.slurm import commands, config, config_checks, hostlist, install, node_trial, safety
 from plugins.module_utils.slurm.commands import Job
 
 JOBS = [Job("user", "", ("gpu",))]

@@ -14,8 +14,8 @@ from plugins.module_utils.errors import Refusal
 from plugins.module_utils.health import budget, ports
 from plugins.module_utils.health.history import History
 from plugins.module_utils.health.policy import Policy
-from plugins.module_utils.health.verdicts import REBOOT, Result
 from plugins.module_utils.slurm.commands import NodeState
+from plugins.module_utils.verdicts import REBOOT, Result
 from plugins.plugin_utils import bundle
 
 XID, MOUNT = Result("xid", "fail", "Xid 79", REBOOT, "79"), Result("mounts", "fail", "/data does not answer")
@@ -149,7 +149,7 @@ def test_a_label_stays_one_value():
     assert metrics.render([("m", {"text": 'a"} 1\nb\\'}, 1)]) == 'm{text="a\\"} 1\\nb\\\\"} 1.0\n'
 
 
-@pytest.mark.parametrize("module", ["health.agent", "acceptance.run", "slurm.status"])
+@pytest.mark.parametrize("module", ["health.agent", "acceptance.run", "health.status"])
 def test_a_program_for_hosts_needs_nothing_beyond_its_files(tmp_path, module):
     for file in bundle.files(module, "program")[:-1]:
         path = tmp_path / Path(file["path"]).relative_to(bundle.LIBRARY)

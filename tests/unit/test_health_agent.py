@@ -10,13 +10,12 @@ from builders import controller, gpu_nodes, plan
 from simulated_slurm import DRAINED, IDLE, Slurm
 
 from plugins.module_utils import metrics
-from plugins.module_utils.health import agent, checks, config, kernel_log, notes
+from plugins.module_utils.health import agent, checks, config, kernel_log, notes, status
 from plugins.module_utils.health.history import History
 from plugins.module_utils.health.policy import Policy
-from plugins.module_utils.health.verdicts import Result, findings
-from plugins.module_utils.slurm import status
 from plugins.module_utils.slurm.commands import NodeState
 from plugins.module_utils.storage import mounts
+from plugins.module_utils.verdicts import Result, findings
 
 XID = "NVRM: Xid (PCI:0000:13:00): 79, GPU has fallen off the bus."
 UNCORRECTED = "EDAC MC0: 1 UE memory read error on DIMM_A1 (channel:0 slot:0)"

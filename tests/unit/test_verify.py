@@ -1,7 +1,8 @@
 import pytest
 
 from plugins.module_utils.programs import Outcome
-from plugins.module_utils.slurm import commands, drains, trial_job
+from plugins.module_utils.scheduler import drains
+from plugins.module_utils.slurm import commands, trial_job
 
 
 def shown(name, state, reason="", gpus=8, partition="gpu"):

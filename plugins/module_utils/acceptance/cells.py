@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-from ..health.verdicts import Result, findings, worst
+from ..verdicts import Result, findings, worst
 
 NOT_RUN = "not run"
 VERDICTS = ("pass", "warn", NOT_RUN, "fail")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..health import saved_output
-from ..health.verdicts import Result, worst
+from ..verdicts import Result, worst
 
 TOP_KEYS = ("DCGM Diagnostic", "DCGM GPU Diagnostic")
 PERSISTENCE_MODE_OFF = 29

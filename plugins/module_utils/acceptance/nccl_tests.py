@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ..health.saved_output import json_documents
-from ..health.verdicts import Result
+from ..verdicts import Result
 
 _PREFIX = re.compile(r"^\s*(\d+: |\[\d+,\d+\]<std(out|err)>:)|\x1b\[[\d;]*m")
 _FAILURE = re.compile(

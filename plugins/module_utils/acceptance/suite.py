@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from ..health import gpus
-from ..health.verdicts import Result, worst
+from ..verdicts import Result, worst
 from . import cells, dcgm, figures, nccl_tests, pairs, storage, survey
 from .allocation import Allocation
 from .cells import Cell

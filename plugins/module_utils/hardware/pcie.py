@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ..health import acs
 from ..records import Machine, PcieStatus
+from . import acs
 from .sysfs import read_text
 
 # A device's path begins with a host bridge and a root port. Then each switch has an upstream and a downstream port.

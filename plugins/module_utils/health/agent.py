@@ -16,13 +16,13 @@ from pathlib import Path
 from .. import metrics, programs
 from ..errors import Refusal
 from ..store import write_atomically
+from ..verdicts import EXIT_STATUS, LEVELS, Result, findings, worst
 from .checks import Checks
 from .config import Config, keep_as_last_good, load_config
 from .history import HISTORY, History
 from .kernel_log import Follower
 from .node import RUN, Node
 from .policy import Policy
-from .verdicts import EXIT_STATUS, LEVELS, Result, findings, worst
 
 KERNEL_LOG = Path("/dev/kmsg")
 VERDICT, CLEAR = RUN / "verdict.json", RUN / "clear"

@@ -14,9 +14,9 @@ from .. import programs
 from ..errors import some_of
 from ..hardware.sysfs import read_text
 from ..storage import mounts
+from ..verdicts import REBOOT, Result
 from . import acs, gpus, ports
 from .config import Config
-from .verdicts import REBOOT, Result
 
 DISKS = ("/", "/var", "/tmp")
 # So that a small file system is not always too full.

@@ -11,8 +11,8 @@ from typing import Any, TypedDict, cast
 from ..hardware.catalog import NVIDIA
 from ..hardware.sysfs import read_devices
 from ..store import write_atomically
+from ..verdicts import Result
 from . import budget
-from .verdicts import Result
 
 CONFIG = Path("/etc/railyard/health.json")
 LAST_GOOD = Path("/var/lib/railyard-health/last-good-config.json")

@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element
 
 from ..hardware import nvidia_smi
 from ..programs import Outcome
+from ..verdicts import REBOOT, REPAIR, Result
 from . import saved_output, xids
-from .verdicts import REBOOT, REPAIR, Result
 
 CHECKS = ("driver", "gpus", "memory", "slowdown", "pcie", "fabric")
 # A path below <gpu> whose text is Yes, with its level, meaning and remedy.

@@ -15,8 +15,8 @@ from typing import IO, Any
 
 from ..store import write_atomically
 from ..text import encoding_of
+from ..verdicts import Result, summed_up
 from . import kernel_signs, xids
-from .verdicts import Result, summed_up
 
 CHUNK_BYTES = 2**20
 MAX_LINE = 4096

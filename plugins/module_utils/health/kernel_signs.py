@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from .verdicts import REBOOT, REPAIR, Result
+from ..verdicts import REBOOT, REPAIR, Result
 from .xids import Event
 
 CHECKS = ("xid", "host_memory", "nvme", "adapter")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from .verdicts import Result
+from ..verdicts import Result
 
 MARK = "railyard-health"
 CLAIM = "budget:claim"

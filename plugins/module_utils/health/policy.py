@@ -8,10 +8,10 @@ from typing import Protocol
 
 from ..errors import Refusal
 from ..slurm.commands import HEALTH_REASON, NodeState
+from ..verdicts import REBOOT, Result, findings
 from . import budget, notes
 from .config import Config
 from .history import History
-from .verdicts import REBOOT, Result, findings
 
 # A fault of these is this node's alone. Any other may be the storage's, the fabric's, the room's or an update's.
 OWN_CHECKS = frozenset(("xid", "gpus", "memory", "nvlink", "pcie", "host_memory", "nvme"))

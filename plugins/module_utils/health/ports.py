@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..hardware.sysfs import read_text
-from .verdicts import Result
+from ..verdicts import Result
 
 ERROR_COUNTERS = (
     *("symbol_error", "link_error_recovery", "port_rcv_errors", "port_rcv_remote_physical_errors"),

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from .verdicts import Result
+from ..verdicts import Result
 
 MAX_BROKEN_DOCUMENTS = 100
 _OBJECT = re.compile(r'\{\s*"')

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from .verdicts import REBOOT, REPAIR, Result
+from ..verdicts import REBOOT, REPAIR, Result
 
 # Codes, their meaning, the level and the remedy.
 _ROWS: tuple[tuple[tuple[int, ...], str, str, str], ...] = (

@@ -8,34 +8,15 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypedDict
 
 from .. import programs
+from ..records import OperatorAccess
 from ..text import BLOCK_BEGIN, BLOCK_END
 
 SUDOERS = Path("/etc/sudoers.d/railyard")
 # The files below /etc in which a group can open or close the way in.
 ACCESS_RULES = ("sudoers", "sudoers.d/*", "doas.conf", "ssh/sshd_config", "ssh/sshd_config.d/*", "security/access.conf")
 NO_KEY, LOCAL = "no key", "local"
-
-
-class OperatorAccess(TypedDict):
-    name: str
-    uid: int
-    shell: str
-    installed_shells: list[str]
-    is_railyard_admin: bool
-    # sudo also lets them run everything without a password by a rule that is not Railyard's.
-    has_other_sudo: bool
-    groups: list[str]
-    # The words of the rules that let people in, and of those that keep them out.
-    allowed_names: list[str]
-    denied_names: list[str]
-    # The lines of authorized_keys inside and outside Railyard's block.
-    managed_keys: list[str]
-    own_keys: list[str]
-    # The fingerprint of this connection's key, NO_KEY or LOCAL. None when sshd's log does not say.
-    login: str | None
 
 
 def read() -> OperatorAccess | None:

@@ -19,7 +19,8 @@ from pathlib import Path
 from .. import programs
 from ..disk import write_atomically
 from ..errors import Refusal
-from ..slurm import commands, drains
+from ..scheduler import drains
+from ..slurm import commands
 from ..store import LIVE_MUNGE_KEY
 
 WAITING_KEY = LIVE_MUNGE_KEY.with_name("munge.key.new")

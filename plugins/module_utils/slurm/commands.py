@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from .. import programs
 from ..errors import Refusal
-from . import drains, hostlist, last_good
+from ..scheduler import drains
+from . import hostlist, last_good
 
 HEALTH_REASON = "railyard health: "
 UPGRADE_REASON = "railyard upgrade: "

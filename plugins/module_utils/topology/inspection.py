@@ -6,8 +6,8 @@ import re
 from typing import Any
 
 from ..errors import Refusal
-from ..health.verdicts import LEVELS
 from ..text import encoding_of
+from ..verdicts import LEVELS
 from . import ibnetdiscover, nccl_xml, tree
 
 # The tool's own complaints, and its other layout, that of -p.

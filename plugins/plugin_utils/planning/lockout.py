@@ -10,7 +10,8 @@ from pathlib import PurePosixPath
 
 from ...module_utils.errors import Finding
 from ...module_utils.host.accounts import Group, User
-from ...module_utils.host.operator_access import LOCAL, OperatorAccess
+from ...module_utils.host.operator_access import LOCAL
+from ...module_utils.records import OperatorAccess
 from .inputs import Host
 from .users import parse_key
 

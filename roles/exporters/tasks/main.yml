@@ -38,7 +38,7 @@
         watch: "{{ exporters_slurm_files | map(attribute='path') }}"
   vars:
     exporters_slurm_files: >-
-      {{ query('railyard.gpu.program', 'slurm.status', command='railyard-slurm-metrics') + [exporters_slurm_unit] }}
+      {{ query('railyard.gpu.program', 'health.status', command='railyard-slurm-metrics') + [exporters_slurm_unit] }}
     exporters_slurm_unit:
       path: /etc/systemd/system/railyard-slurm-metrics.service
       content: "{{ lookup('ansible.builtin.file', 'railyard-slurm-metrics.service', rstrip=false) }}"

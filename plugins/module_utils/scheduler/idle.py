@@ -9,7 +9,8 @@ from pathlib import Path
 
 from .. import programs
 from ..errors import Refusal
-from . import commands, drains
+from ..slurm import commands
+from . import drains
 
 
 def take_if_idle(names: list[str], cause: str, part: str, check_mode: bool) -> tuple[list[str], list[str]]:

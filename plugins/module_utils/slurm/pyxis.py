@@ -13,10 +13,10 @@ from ..host import downloads
 from ..host.packages import installed_versions
 from ..host.systemd import Unit
 from ..module import Changes
-from ..slurm import versions
-from ..slurm.config import HOST_PLUGSTACK
 from ..store import write_atomically
 from ..text import HEADER
+from . import versions
+from .config import HOST_PLUGSTACK
 
 PLUGIN = "spank_pyxis.so"
 CLIENTS = ("slurm-client", "slurm-smd-client")

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 
 from .. import metrics
 from ..errors import Refusal, some_of
-from ..health import notes
-from . import commands
-from .commands import NodeState
+from ..slurm import commands
+from ..slurm.commands import NodeState
+from . import notes
 
 PUBLISH_SECONDS = 15
 KINDS = ("idle", "busy", "drained", "silent")
