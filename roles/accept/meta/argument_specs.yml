@@ -1,61 +1,84 @@
 ---
 argument_specs:
   main:
-    short_description: The acceptance test. site.yml installs its tools and its schedule.
+    short_description: Run the acceptance test on idle GPU nodes
+    description: >-
+      Tests the GPUs, NCCL, RDMA and shared storage in one Slurm job, and saves a JSON and an HTML report. site.yml only
+      installs the test's tools and its schedule.
     options:
       accept_nodes:
         type: str
-        description: A Slurm host list, such as gpu[01-16]. By default all GPU nodes, or those of --limit.
+        description: >-
+          The nodes to test, as a Slurm host list such as gpu[01-16]. If unset, the test takes the GPU nodes that
+          --limit names, or else all GPU nodes.
       accept_partition:
         type: str
-        description: By default, the one with the most idle GPU nodes.
+        description: >-
+          The Slurm partition in which the test runs. If unset, it is the partition with the most idle GPU nodes.
       accept_account:
         type: str
-        description: The account of its job.
+        description: >-
+          The Slurm account that the test's job is charged to. If unset, Slurm uses the submitting user's default
+          account.
       accept_minutes:
         type: int
-        description: The time limit of its job.
+        description: The time limit of the whole test's Slurm job, in minutes.
       accept_step_seconds:
         type: int
-        description: The time limit of each test.
+        description: The time limit of each single test on a node or a pair of nodes, in seconds.
       accept_skip:
         type: list
         elements: str
         choices: [gpus, dcgm, nccl_node, nccl_pair, nccl_all, rdma, storage]
-        description: Tests to leave out. They show as not run.
+        description: The tests to leave out. The report shows them as not run.
       accept_dcgm_level:
         type: int
-        description: The level of dcgmi diag, from 1 to 4.
+        description: The level at which dcgmi diag runs, from 1 (the shortest) to 4 (the longest).
       accept_nccl_program:
         type: str
-        description: The name or path of that program, built with MPI.
+        description: >-
+          The name or path of the all_reduce_perf program of nccl-tests on the nodes. It must have been built with MPI.
       accept_mpi:
         type: str
-        description: The value of srun's --mpi for it.
+        description: The value of srun's --mpi option with which the test starts all_reduce_perf.
       accept_node_busbw:
         type: int
-        description: The mark in GB/s within a node, in place of the platform's.
+        description: >-
+          The NCCL bus bandwidth that the GPUs within one node must reach, in GB/s. If unset, Railyard uses its own
+          figure for the GPU model and count, where it has one.
       accept_fabric_busbw:
         type: int
-        description: The mark in GB/s between nodes, in place of the one that follows from the ports' rates.
+        description: >-
+          The NCCL bus bandwidth that must be reached between nodes, in GB/s. If unset, it is calculated from the link
+          rates of the adapters.
       accept_storage_path:
         type: str
-        description: The directory to test. By default, a writable shared mount.
+        description: >-
+          The directory on shared storage that the storage test writes to. If unset, it is a writable mount that
+          Railyard set up or waits for, and /home only if there is no other.
       accept_storage_mib:
         type: int
-        description: The size of each node's test file.
+        description: The size of the file that each node writes in the storage test, in MiB.
       accept_storage_seconds:
         type: int
-        description: The length of each of fio's three runs.
+        description: The length of each of the storage test's three fio runs (write, read and random read), in seconds.
       accept_storage_mbps:
         type: int
-        description: The mark in MB/s for each node.
+        description: >-
+          The speed at which each node must both write and read in the storage test, in MB/s. If unset, nodes are only
+          compared with each other.
       accept_storage_iops:
         type: int
-        description: The mark in random reads a second for each node.
+        description: >-
+          The random reads per second that each node must reach in the storage test. If unset, nodes are only compared
+          with each other.
       accept_report_dir:
         type: str
-        description: Where the report goes on the control machine, from the working directory.
+        description: >-
+          The directory on the control machine in which reports are saved. A relative path starts at the working
+          directory.
       accept_schedule:
         type: str
-        description: A systemd calendar event, such as "Sun 03:00", on which the controller tests the idle nodes.
+        description: >-
+          When the first controller runs the test on the idle nodes by itself, as a systemd calendar event such as "Sun
+          03:00". If unset, no test is scheduled.

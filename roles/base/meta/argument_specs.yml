@@ -1,30 +1,43 @@
 ---
 argument_specs:
   main:
-    short_description: Host names, time, limits and apt's settings.
+    short_description: Set up host names, time synchronisation, limits and apt
+    description: >-
+      Sets each host's name and /etc/hosts, lifts the limit on locked memory, runs a time service, and keeps nightly
+      updates from disturbing jobs.
     options:
       base_packages:
         type: list
         elements: str
-        description: Further packages to install.
+        description: The names of extra apt packages to install on the host.
       base_unpinned_packages:
         type: list
         elements: str
-        description: Packages, such as slurm*, to take from the system's archive although a pin in the image forbids that.
+        description: >-
+          Package names or patterns, such as slurm*, that may be installed from the distribution's archive even though
+          an apt pin in the host's image forbids it.
       base_guard_updates:
         type: bool
-        description: Keep needrestart from restarting services, and unattended-upgrades from rebooting or upgrading what jobs depend on.
+        description: >-
+          Whether to stop needrestart from restarting services, and unattended-upgrades from rebooting the host or
+          upgrading packages that jobs depend on.
       base_time_enabled:
         type: bool
-        description: Keep a time service running. One that is already installed stays; otherwise it is chrony.
+        description: >-
+          Whether to run a time synchronisation service. Railyard keeps the one that is installed, and otherwise
+          installs chrony.
       base_time_servers:
         type: list
         elements: str
-        description: NTP servers to prefer over the system's own. Naming any installs chrony.
+        description: >-
+          The NTP servers to prefer over the distribution's own. Naming any installs chrony; if empty, the host keeps
+          its own servers.
       base_proxy:
         type: str
-        description: An HTTP proxy for apt, for Railyard's downloads and for image imports.
+        description: >-
+          The HTTP proxy for apt, Railyard's downloads and container image imports, such as
+          http://proxy.example.com:3128. If unset, Railyard configures no proxy.
       base_proxy_exceptions:
         type: list
         elements: str
-        description: Hosts, such as mirrors, that are reached without it.
+        description: The names of hosts, such as local mirrors, that are reached directly instead of through base_proxy.

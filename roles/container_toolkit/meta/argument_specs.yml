@@ -1,14 +1,23 @@
 ---
 argument_specs:
   main:
-    short_description: Fetches what containers need, and installs NVIDIA's container toolkit.
+    short_description: Install NVIDIA's container toolkit
+    description: >-
+      Downloads what Enroot and Docker need, and installs the toolkit that gives containers their GPUs. It also removes
+      the hooks of container features that have been turned off.
     options:
       container_toolkit_enabled:
         type: bool
-        description: Install it on GPU nodes. Without it, containers see no GPU.
+        description: >-
+          Whether to install NVIDIA's container toolkit on GPU nodes that run Enroot or Docker. Containers see no GPU
+          without the toolkit.
       container_toolkit_url:
         type: str
-        description: Its repository, or a mirror. Nodes that have NVIDIA's CUDA repository take it from there.
+        description: >-
+          The address of the container toolkit's apt repository, or of a mirror. It is not used on nodes for which
+          Railyard sets up NVIDIA's CUDA repository, which also has the toolkit.
       container_toolkit_key_sha256:
         type: str
-        description: The checksum of that repository's key.
+        description: >-
+          The SHA-256 checksum of the signing key of the container toolkit's repository. If unset, the key is not
+          checked and the run warns.

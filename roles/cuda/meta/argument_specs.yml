@@ -1,14 +1,19 @@
 ---
 argument_specs:
   main:
-    short_description: The CUDA toolkit, with nvcc on users' PATH.
+    short_description: Install the CUDA toolkit
+    description: Installs a CUDA toolkit that fits the driver on each GPU node, and puts nvcc on users' PATH.
     options:
       cuda_version:
         type: raw
         description: >-
-          A release such as "13.0", or none. With auto, the newest that is made for the driver, and none beside an
-          adopted driver.
+          The CUDA toolkit to install, as a release in quotes such as "13.0", or none for no toolkit. With auto,
+          Railyard installs the newest release made for the driver, and no toolkit if the driver came with the host's
+          image.
       cuda_origin:
         type: str
         choices: [auto, nvidia, distribution]
-        description: Where CUDA, NCCL and DCGM come from.
+        description: >-
+          Whether CUDA, NCCL and DCGM come from NVIDIA's repository or from the distribution's archive, which has no
+          DCGM. With auto, they come from NVIDIA, unless the driver is Debian's own, or came with the host's image and
+          cuda_version names no release.

@@ -1,9 +1,13 @@
 ---
 argument_specs:
   main:
-    short_description: Docker with NVIDIA's runtime, on compute nodes.
+    short_description: Install Docker with NVIDIA's runtime
+    description: >-
+      Installs Docker on compute nodes when docker_enabled is set, and gives its containers access to the GPUs. A Docker
+      that came with the host's image is used as it is.
     options:
       docker_enabled:
         type: bool
-        description: Install it. Its containers run outside Slurm's limits, and whoever may use it is as good as root.
-          Turned off, a Docker that Railyard installed is stopped.
+        description: >-
+          Whether to install Docker on compute nodes, where its containers run outside Slurm's limits and anyone who may
+          use it can become root. Setting this back to false stops a Docker that Railyard installed.

@@ -1,4 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: The example training job, in /usr/local/share/railyard/example.
+    short_description: Install the example training job
+    description: >-
+      Puts a distributed PyTorch job that survives the loss of a node in /usr/local/share/railyard/example, on login and
+      compute nodes.

@@ -1,8 +1,13 @@
 ---
 argument_specs:
   main:
-    short_description: The node exporter, the DCGM exporter with job labels, and Slurm's metrics.
+    short_description: Publish metrics for Prometheus
+    description: >-
+      Runs the node exporter on every host, the DCGM exporter with job labels on GPU nodes, and an exporter of Slurm's
+      metrics on the first controller.
     options:
       exporters_dcgm:
         type: bool
-        description: Run the DCGM exporter on GPU nodes. By default, where Railyard installs DCGM.
+        description: >-
+          Whether to run the DCGM exporter, which publishes the GPUs' metrics. If unset, it runs on GPU nodes that have
+          DCGM 4 and NVIDIA's repository.

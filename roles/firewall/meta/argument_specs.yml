@@ -1,16 +1,21 @@
 ---
 argument_specs:
   main:
-    short_description: Lets in SSH and the cluster's own networks, and nothing else.
+    short_description: Set up a firewall that admits only SSH and the cluster's networks
+    description: >-
+      Installs nftables rules when firewall_enabled is set. New rules are removed again after five minutes unless a new
+      SSH connection gets through them.
     options:
       firewall_enabled:
         type: bool
-        description: Turn it on. It needs railyard_network.
+        description: Whether to turn the firewall on. It requires railyard_network, from which all traffic is admitted.
       firewall_trusted_networks:
         type: list
         elements: str
-        description: More networks from which everything is let in, such as those of storage or RoCE.
+        description: >-
+          Extra IPv4 networks, such as 10.2.0.0/16, from which the firewall admits all traffic. List those of storage
+          and RoCE here.
       firewall_open_ports:
         type: list
         elements: int
-        description: More TCP ports that anyone may reach.
+        description: Extra TCP ports that the firewall opens to every address. SSH is always open.

@@ -1,23 +1,44 @@
 ---
 argument_specs:
   main:
-    short_description: The Lustre client, on hosts that mount Lustre.
+    short_description: Install the Lustre client
+    description: >-
+      Installs, configures and tunes the client on hosts that have a Lustre mount in storage_mounts, and holds their
+      kernel.
     options:
       lustre_modules:
         type: str
         choices: [dkms, prebuilt, existing]
-        description: Built on each host, installed for each kernel, or already in the image.
+        description: >-
+          Where Lustre's kernel modules come from. With dkms each host compiles them, with prebuilt it installs the
+          package for its kernel, and with existing it uses those of its image.
       lustre_repository:
         type: dict
-        description: An apt repository with the client. Without it, the host's own must have it.
+        description: An apt repository that has the Lustre client. If unset, the host's own repositories must have it.
         options:
-          url: {type: str, required: true, description: Its address.}
-          suite: {type: str, default: ./, description: "Its suite, or ./ for a flat repository."}
-          components: {type: list, elements: str, description: Its components. A flat repository has none.}
-          key: {type: str, required: true, description: "Its signing key, ASCII-armoured."}
+          url:
+            type: str
+            required: true
+            description: The address of the repository, without a password.
+          suite:
+            type: str
+            default: ./
+            description: The suite of the repository, or ./ for a flat repository.
+          components:
+            type: list
+            elements: str
+            description: The components of the repository, such as main. Leave this out for a flat repository.
+          key:
+            type: str
+            required: true
+            description: The text of the repository's public signing key, as gpg --armor --export prints it.
       lustre_networks:
         type: str
-        description: LNet's networks, such as o2ib0(ib0). Without it, those that the mounts' sources name.
+        description: >-
+          The networks that LNet uses, such as o2ib0(ib0). If unset, they are the networks that the sources of the
+          Lustre mounts name.
       lustre_parameters:
         type: dict
-        description: Settings for lctl set_param, applied after every mount. A null removes one of Railyard's.
+        description: >-
+          Extra settings for lctl set_param, by name, which are applied after every mount. A null value removes one of
+          Railyard's settings.

@@ -1,4 +1,6 @@
 ---
 argument_specs:
   main:
-    short_description: Metrics, alerts, dashboards and logs, on the first host of the group monitoring.
+    short_description: Set up metrics, alerts, dashboards and log collection
+    description: >-
+      Runs the roles exporters, prometheus, grafana and logs. The first host of the group monitoring is the server.

@@ -1,17 +1,20 @@
 ---
 argument_specs:
   main:
-    short_description: NCCL's all_reduce_perf, built with MPI on nodes that have the CUDA toolkit.
+    short_description: Build NCCL's all_reduce_perf for the acceptance test
+    description: Compiles all_reduce_perf with MPI on the nodes where Railyard installs both the CUDA toolkit and NCCL.
     options:
       nccl_tests_enabled:
         type: bool
-        description: Build all_reduce_perf. A failure is a warning.
+        description: Whether to build all_reduce_perf. If the download or the build fails, the run warns and continues.
       nccl_tests_version:
         type: str
-        description: The release of nccl-tests.
+        description: The release of nccl-tests to build, as three numbers.
       nccl_tests_url:
         type: str
-        description: The directory of the archives of nccl-tests, or a mirror.
+        description: The address of the folder that holds the source archives of nccl-tests, or of a mirror.
       nccl_tests_sha256:
         type: str
-        description: The archive's checksum.
+        description: >-
+          The SHA-256 checksum of the source archive of nccl-tests. If unset, the archive is not checked and the run
+          warns.

@@ -1,14 +1,32 @@
 ---
 argument_specs:
   main:
-    short_description: The first host of nfs_server exports these directories, and every other host mounts them.
+    short_description: Export directories from the NFS server
+    description: >-
+      Runs the NFS server on the first host of the group nfs_server, and exports its directories to the cluster's other
+      hosts. The role storage mounts them there.
     options:
       nfs_exports:
         type: list
         elements: dict
-        description: They have the same path on every host.
+        description: >-
+          The directories that the first host of nfs_server shares. Every other host mounts each one at the same path.
         options:
-          path: {type: str, required: true, description: The directory. It is created if need be.}
-          mode: {type: str, default: "0755", description: "Its mode, in quotes."}
-          read_only: {type: bool, default: false, description: Only the server can write.}
-          hide_files: {type: bool, default: false, description: Mount it even over a directory that has files.}
+          path:
+            type: str
+            required: true
+            description: The absolute path of the directory. It is created if it is missing.
+          mode:
+            type: str
+            default: "0755"
+            description: The permissions of the directory, as an octal number in quotes such as "1777".
+          read_only:
+            type: bool
+            default: false
+            description: Whether to export the directory read-only, so that only the server can write to it.
+          hide_files:
+            type: bool
+            default: false
+            description: >-
+              Whether a host may mount the export over a directory that already has files, which hides them. Otherwise
+              preflight skips that host.

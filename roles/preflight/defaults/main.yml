@@ -11,4 +11,5 @@ preflight_check_installs: true
 preflight_max_clock_skew: 60
 preflight_allow_unsupported_os: false
 preflight_foreign_variables: []
+preflight_shortcut: true
 preflight_sysfs: /sys

@@ -1,18 +1,25 @@
 ---
 argument_specs:
   main:
-    short_description: Pyxis on compute and login nodes, matched to their Slurm, which must be installed.
+    short_description: Install Pyxis, which lets Slurm jobs run in containers
+    description: >-
+      Compiles Pyxis once for each Slurm release and system, and turns it on for compute and login nodes. Slurm must
+      already be installed there.
     options:
       pyxis_version:
         type: str
-        description: Its release.
+        description: The release of Pyxis to compile, as three numbers.
       pyxis_url:
         type: str
-        description: The folder of its source archives, or a mirror.
+        description: The address of the folder that holds the source archives of Pyxis, or of a mirror.
       pyxis_sha256:
         type: str
-        description: The checksum of that archive.
+        description: >-
+          The SHA-256 checksum of the source archive of Pyxis. If unset, the archive is not checked, and a host's first
+          run warns.
       pyxis_package_files:
         type: list
         elements: str
-        description: Package files to install instead. They must have been built for the installed Slurm.
+        description: >-
+          Your own .deb files of Pyxis to install instead of compiling it, which must have been built for the installed
+          Slurm. Relative paths start at the inventory's folder, or else at the playbook's.

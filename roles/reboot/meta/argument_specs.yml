@@ -1,11 +1,14 @@
 ---
 argument_specs:
   main:
-    short_description: Reboots a host that has no job. Other roles call it when a first install needs that.
+    short_description: Reboot a host that has no jobs
+    description: Drains the host and reboots it. Other roles call this one when a new driver or kernel needs a reboot.
     options:
       reboot_allowed:
         type: bool
-        description: Reboot when a newly installed driver needs it. Otherwise that host stops there and says so.
+        description: >-
+          Whether Railyard may reboot a host to load a new driver or kernel. If not, the run fails on that host and asks
+          you to reboot it.
       reboot_timeout:
         type: int
-        description: The seconds that a host has to come back.
+        description: How long to wait for a host to come back after a reboot, in seconds.

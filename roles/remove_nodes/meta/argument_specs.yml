@@ -1,12 +1,17 @@
 ---
 argument_specs:
   main:
-    short_description: Drains nodes, waits for their jobs, and takes them out of the cluster.
+    short_description: Take nodes out of the cluster
+    description: >-
+      Drains the nodes and waits for their jobs. It then stops Slurm on them, deletes their munge key, and removes them
+      from Slurm's configuration and Railyard's records.
     options:
       remove_nodes_names:
         type: list
         elements: str
-        description: Names or Slurm host lists, such as gpu[03-04]. Required.
+        description: The nodes to remove, as names or Slurm host lists such as gpu[03-04]. At least one is required.
       remove_nodes_timeout:
         type: int
-        description: Seconds to wait for their jobs.
+        description: >-
+          How long to wait for the jobs on the nodes to end, in seconds. After that the run fails, and the nodes stay
+          drained.

@@ -1,28 +1,35 @@
 ---
 argument_specs:
   main:
-    short_description: Puts a backup on the first controller, and builds that host around it.
+    short_description: Restore the first controller from a backup
+    description: >-
+      Verifies a backup, and either rebuilds the first controller from it or replaces only the parts that are lost or
+      damaged.
     options:
       restore_archive:
         type: str
-        description: The backup on the control machine, from the working directory. Required.
+        description: >-
+          The path of the backup on the control machine, which is required. A relative path starts at the working
+          directory.
       restore_identity:
         type: str
-        description: For an encrypted backup, the file of its private key on the control machine.
+        description: >-
+          The path on the control machine of the file with the private key that opens the backup. It is needed only for
+          an encrypted backup.
       restore_overwrite:
         type: bool
         description: >-
-          Allow a controller that has a cluster. One that is sound and has no jobs goes back to the backup.
-          Any other is mended from the backup, and keeps its queue and history.
+          Whether to allow a restore on a controller that already has a cluster. An undamaged controller without jobs is
+          then rolled back to the backup, and any other gets only its lost or damaged parts back.
       restore_queue:
         type: str
         choices: [auto, keep, backup]
         description: >-
-          With keep, the controller is only mended, even if it has no jobs.
-          With backup, it goes back even if it has jobs, and those since the backup are lost.
+          Whether the controller keeps its job queue and is only repaired (keep), or is rolled back to the backup and
+          loses all jobs since then (backup). With auto, it is rolled back only if it is undamaged and has no jobs.
       restore_history:
         type: str
         choices: [auto, keep, backup]
         description: >-
-          Whether the controller keeps its accounting database or gets the backup's.
-          With auto, it keeps one that it has, unless the whole controller goes back.
+          Whether the controller keeps its accounting database (keep) or gets the one in the backup (backup). With auto,
+          it keeps a database that it has, unless the whole controller is rolled back.

@@ -1,4 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Replaces the munge key of a running cluster, with munge_key or a random one.
+    short_description: Replace the munge key of a running cluster
+    description: >-
+      Moves every host to a new key while running jobs continue. The new key is munge_key if that is set, and random
+      otherwise.

@@ -1,12 +1,17 @@
 ---
 argument_specs:
   main:
-    short_description: Local disks as one RAID 0, with a private directory for each job.
+    short_description: Turn local disks into scratch space for jobs
+    description: >-
+      Joins blank local disks into one RAID 0 with ext4, and gives each job a private directory on it until the job
+      ends.
     options:
       scratch_devices:
         type: list
         elements: str
-        description: The disks to format, under /dev/disk/by-id, with wildcards if you like. They must be blank.
+        description: >-
+          The disks to format, as paths or wildcard patterns under /dev/disk/by-id or /dev/disk/by-path; all of them
+          must be blank. If empty, the host gets no scratch space.
       scratch_path:
         type: str
-        description: Where they are mounted.
+        description: The directory at which the scratch space is mounted.

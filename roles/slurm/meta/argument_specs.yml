@@ -1,86 +1,186 @@
 ---
 argument_specs:
   main:
-    short_description: The controller, accounting, compute nodes and login nodes.
+    short_description: Install and configure Slurm
+    description: >-
+      Sets up the controllers, the accounting database, the compute nodes and the login nodes. A new configuration is
+      tested first, and is refused if it would cost a job.
     options:
       slurm_conf:
         type: dict
-        description: Keys of slurm.conf to set. A null removes one of Railyard's.
+        description: Extra settings for slurm.conf, by key. A null value removes one of Railyard's settings.
       slurm_cgroup_conf:
         type: dict
-        description: The same for cgroup.conf.
+        description: Extra settings for cgroup.conf, by key. A null value removes one of Railyard's settings.
       slurm_dbd_conf:
         type: dict
-        description: The same for slurmdbd.conf. That file is treated as a secret.
+        description: >-
+          Extra settings for slurmdbd.conf, by key, which are kept out of logs and diffs. A null value removes one of
+          Railyard's settings.
       slurm_config_overrides:
         type: bool
-        description: Have slurmd believe slurm.conf rather than the hardware. For simulated nodes.
+        description: >-
+          Whether slurmd accepts the CPUs and memory that slurm.conf gives a node even if its hardware has fewer. Use it
+          only for simulated nodes.
       slurm_partitions:
         type: list
         elements: dict
-        description: Replaces the partitions gpu (of gpu_nodes, the default) and cpu (of cpu_nodes).
+        description: >-
+          The cluster's partitions. If empty, there is the default partition gpu with the group gpu_nodes, and the
+          partition cpu if the group cpu_nodes has hosts.
         options:
-          name: {type: str, required: true, description: The partition's name.}
-          groups: {type: list, elements: str, default: [gpu_nodes], description: The inventory groups of its nodes.}
-          default: {type: bool, default: false, description: Whether jobs go here by default. Otherwise the first is.}
-          options: {type: dict, description: "Keys of its line in slurm.conf, such as MaxTime. A null removes one."}
+          name:
+            type: str
+            required: true
+            description: The name of the partition.
+          groups:
+            type: list
+            elements: str
+            default: [gpu_nodes]
+            description: The inventory groups whose nodes belong to the partition.
+          default:
+            type: bool
+            default: false
+            description: >-
+              Whether jobs that name no partition go to this one. If no partition says so, the first in the list is the
+              default.
+          options:
+            type: dict
+            description: >-
+              Extra settings for the partition's line in slurm.conf, such as MaxTime, by key. A null value removes one
+              of Railyard's settings.
       slurm_accounts:
         type: list
         elements: dict
-        description: Accounts. Declaring any account or QOS means that only users with an account can submit jobs.
+        description: >-
+          The Slurm accounts that jobs are charged to. Once any account or QOS is declared, only users who have an
+          account can submit jobs.
         options:
-          name: {type: str, required: true, description: The account's name.}
-          parent: {type: str, default: root, description: Another of these accounts.}
-          fairshare: {type: int, default: 1, description: Its share among its siblings.}
-          max_gpus: {type: int, description: The most GPUs that its jobs hold at once.}
-          qos: {type: list, elements: str, default: [normal], description: The QOS it may use. The first is its default.}
-          users: {type: list, elements: str, description: All its users.}
+          name:
+            type: str
+            required: true
+            description: The name of the account.
+          parent:
+            type: str
+            default: root
+            description: The account above this one, which is root or another entry of slurm_accounts.
+          fairshare:
+            type: int
+            default: 1
+            description: The account's fair-share weight, relative to the other accounts with the same parent.
+          max_gpus:
+            type: int
+            description: The most GPUs that all the account's jobs may hold at once. If unset, there is no limit.
+          qos:
+            type: list
+            elements: str
+            default: [normal]
+            description: The names of the QOS that the account's jobs may use. The first is the account's default.
+          users:
+            type: list
+            elements: str
+            description: >-
+              The login names of all the account's users. A user who is not listed is taken out of the account.
       slurm_qos:
         type: list
         elements: dict
-        description: Qualities of service. A limit that is left out is lifted.
+        description: >-
+          The qualities of service (QOS) that jobs can ask for, each with a priority and limits. Once any account or QOS
+          is declared, only users who have an account can submit jobs.
         options:
-          name: {type: str, required: true, description: The name that --qos takes.}
-          priority: {type: int, default: 0, description: Higher goes first.}
-          max_time: {type: str, description: "The longest job, in quotes, such as 1-12:00:00."}
-          max_gpus: {type: int, description: For all its jobs together.}
-          max_gpus_per_user: {type: int, description: For one user's jobs together.}
-          max_gpus_per_job: {type: int, description: For one job.}
-          max_jobs_per_user: {type: int, description: Running at once.}
+          name:
+            type: str
+            required: true
+            description: The name of the QOS, which jobs give with --qos.
+          priority:
+            type: int
+            default: 0
+            description: The priority of jobs with this QOS. Jobs with a higher number are favoured.
+          max_time:
+            type: str
+            description: >-
+              The longest time that a job with this QOS may run, in Slurm's format and in quotes, such as "1-12:00:00".
+              If unset, there is no limit.
+          max_gpus:
+            type: int
+            description: The most GPUs that all jobs with this QOS may hold at once. If unset, there is no limit.
+          max_gpus_per_user:
+            type: int
+            description: The most GPUs that one user's jobs with this QOS may hold at once. If unset, there is no limit.
+          max_gpus_per_job:
+            type: int
+            description: The most GPUs that one job with this QOS may have. If unset, there is no limit.
+          max_jobs_per_user:
+            type: int
+            description: The most jobs with this QOS that one user may run at once. If unset, there is no limit.
       slurm_plugstack:
         type: list
         elements: str
-        description: Lines of plugstack.conf for SPANK plugins of your own. Every host gets them.
+        description: >-
+          Extra lines for plugstack.conf that load your own SPANK plugins, such as "optional /usr/lib/example.so". Every
+          host gets the same lines.
       slurm_topology:
         type: str
         choices: [auto, infiniband, lldp, variables, none]
-        description: Where topology.conf comes from. With auto, from the InfiniBand fabric if a node can read it.
+        description: >-
+          Where the switches in topology.conf come from: a scan of the InfiniBand fabric, LLDP, the variable
+          slurm_switches alone, or nowhere. With auto, Railyard scans the InfiniBand fabric if a bare-metal GPU node can
+          read it.
       slurm_switches:
         type: list
         elements: str
-        description: This node's switches, from its leaf upwards. They outrank what is discovered.
+        description: >-
+          The names of the switches above this node, from its leaf switch upwards, for topology.conf. If empty, Railyard
+          finds them as slurm_topology says.
       slurm_node:
         type: dict
-        description: Keys of this node's line in slurm.conf, such as Weight or Features. A null removes one.
+        description: >-
+          Extra settings for this node's line in slurm.conf, such as Weight or Features, by key. A null value removes
+          one of Railyard's settings.
       slurm_reserved_cores:
         type: int
-        description: Cores that jobs do not get.
+        description: The number of CPU cores on this node that are kept for the system and not given to jobs.
       slurm_reserved_memory_mib:
         type: int
-        description: Memory that jobs do not get. By default a twentieth, but at least 512 MiB and at most 32 GiB.
+        description: >-
+          The memory on this node that is kept for the system and not given to jobs, in MiB. If unset, it is 5% of the
+          node's memory, but at least 512 MiB and at most 32 GiB.
       slurm_restrict_ssh:
         type: bool
-        description: Let users SSH to a compute node only while they have a job there.
+        description: >-
+          Whether users may log in to a compute node over SSH only while they have a job there. A node that is also a
+          login node or a controller is never restricted.
       slurm_ssh_admins:
         type: list
         elements: str
-        description: Users, and groups written as @name, who may always SSH. Root and full sudo users always may.
+        description: >-
+          Extra users, and groups written as @name, who may log in to a compute node without a job there. Root and users
+          with full sudo rights always may.
       slurm_repository:
         type: dict
-        description: An apt repository with Slurm, in place of the system's own packages.
+        description: >-
+          An apt repository from which to install Slurm. If unset, Slurm comes from the distribution's archive.
         options:
-          url: {type: str, required: true, description: Its address.}
-          suite: {type: str, default: ./, description: "Its suite, or ./ for a flat repository."}
-          components: {type: list, elements: str, description: Its components. A flat repository has none.}
-          key: {type: str, required: true, description: "Its signing key, ASCII-armoured."}
-          names: {type: str, default: schedmd, choices: [schedmd, debian], description: Whose package names it uses.}
+          url:
+            type: str
+            required: true
+            description: The address of the repository, without a password.
+          suite:
+            type: str
+            default: ./
+            description: The suite of the repository, or ./ for a flat repository.
+          components:
+            type: list
+            elements: str
+            description: The components of the repository, such as main. Leave this out for a flat repository.
+          key:
+            type: str
+            required: true
+            description: The text of the repository's public signing key, as gpg --armor --export prints it.
+          names:
+            type: str
+            default: schedmd
+            choices: [schedmd, debian]
+            description: >-
+              Whether the repository's packages are named as SchedMD names them (slurm-smd-slurmd) or as Debian does
+              (slurmd).

@@ -1,24 +1,35 @@
 ---
 argument_specs:
   main:
-    short_description: GPUDirect-TCPXO, on Google's A3 Mega. It brings Docker with it.
+    short_description: Set up GPUDirect-TCPXO on Google Cloud's A3 Mega machines
+    description: >-
+      Installs the kernel module and NCCL's plugin, and starts the receive-datapath manager around each job. It needs
+      Docker, which Railyard installs with it.
     options:
       tcpxo_enabled:
         type: bool
-        description: Set it up on GPU nodes.
+        description: Whether to set up GPUDirect-TCPXO on GPU nodes. This also installs Docker there.
       tcpxo_plugin_image:
         type: str
-        description: The image that installs NCCL and its plugin. Move the two tags together.
+        description: >-
+          The container image that installs NCCL and its TCPXO plugin. Change its tag together with that of
+          tcpxo_rxdm_image.
       tcpxo_rxdm_image:
         type: str
-        description: The image of the receive-datapath manager.
+        description: >-
+          The container image of the receive-datapath manager (RxDM). Change its tag together with that of
+          tcpxo_plugin_image.
       tcpxo_interfaces:
         type: list
         elements: str
-        description: The system interface, then the eight for the GPUs.
+        description: >-
+          The names of the node's network interfaces: first the system's, and then the eight that carry the GPUs'
+          traffic.
       tcpxo_transport_url:
         type: str
-        description: The repository of apt's transport for Artifact Registry, or a mirror.
+        description: >-
+          The address of the apt repository that has the package apt-transport-artifact-registry, or of a mirror.
       tcpxo_module_url:
         type: str
-        description: The host of the kernel module's repository, or a mirror of it.
+        description: >-
+          The address of the Artifact Registry server that has the repository of TCPXO's kernel module, or of a mirror.

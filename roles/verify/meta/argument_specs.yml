@@ -1,11 +1,15 @@
 ---
 argument_specs:
   main:
-    short_description: Drains skipped nodes, asks Slurm about the rest, runs a job and sums up. It needs a play of its own.
+    short_description: Check that the cluster runs jobs, and print the run's summary
+    description: >-
+      Drains the nodes that preflight found faulty, waits for the others to register with Slurm, runs a test job and
+      prints a summary. Put it in a play of its own, after the other roles.
     options:
       verify_job:
         type: bool
-        description: Run a test job after a change.
+        description: Whether to run a short test job on idle nodes after a run that changed something.
       verify_timeout:
         type: int
-        description: The seconds that nodes have to register, and the test job to finish.
+        description: >-
+          How long to wait for nodes to register with Slurm, and again for the test job to finish, in seconds.
