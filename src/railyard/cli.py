@@ -13,8 +13,8 @@ from railyard.lab import cli as lab
 COMMANDS = (
     ("init", init, "write a commented starter inventory"),
     ("run", run, "run a playbook with a progress display and a short summary"),
-    ("inspect", inspection, "judge a saved file"),
-    ("lab", lab, "a cluster of containers with simulated GPUs"),
+    ("inspect", inspection, "look for faults in saved tool output, a log or a topology file"),
+    ("lab", lab, "run a cluster of containers with simulated GPUs"),
 )
 
 

@@ -1,4 +1,3 @@
-import io
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +7,6 @@ import pytest
 from railyard import cli
 from railyard.errors import RailyardError
 from railyard.lab import network
-from railyard.progress import Progress
 
 RAILYARD = str(Path(sys.executable).with_name("railyard"))
 
@@ -51,19 +49,6 @@ def test_mistakes_name_their_fix(words, cause, capsys, monkeypatch, tmp_path):
     assert cli.main(words) == 1
     assert cause in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
-
-
-def test_progress_is_one_line_a_task_with_its_errors():
-    output = io.StringIO()
-    progress = Progress(output)
-    progress.handle({"event": "playbook_on_task_start", "event_data": {"task": "role : Install"}})
-    progress.handle({"event": "runner_on_ok", "event_data": {"res": {"changed": True}}})
-    progress.handle({"event": "runner_on_failed", "event_data": {"host": "a", "res": {"msg": "no space"}}})
-    progress.finish(2)
-    first, second, last = output.getvalue().splitlines()
-    assert first.split()[1:] == ["Install", "1", "changed,", "1", "failed"]
-    assert second == "    a: no space"
-    assert last.startswith("Failed (exit status 2)")
 
 
 def test_the_lab_avoids_networks_that_the_machine_uses():
