@@ -58,6 +58,8 @@ class Service:
 
     def respond(self, request):
         self.requests.append(request)
+        if "railyard" not in request.headers.get("User-Agent", ""):
+            self.violations.append(f"{request.method} {request.path} does not name Railyard in its User-Agent")
         fault = self.fault_for(request)
         self.injected.add(fault.status if isinstance(fault, Answer) else fault)
         if isinstance(fault, Answer):

@@ -33,7 +33,7 @@ def describe(known: Mapping[str, Mapping[str, Any]], options: Mapping[str, Any])
             settings = {
                 "endpoint_url": options["aws_url"],
                 "verify": options["ca_path"] or True,
-                "config": Config(retries={"mode": "standard", "max_attempts": 6}),
+                "config": Config(retries={"mode": "standard", "max_attempts": 6}, user_agent_extra="railyard"),
             }
             hosts += _describe_region(
                 boto3.Session(profile_name=options["aws_profile"]).client("ec2", region, **settings), instances

@@ -17,6 +17,8 @@ from ansible.module_utils.common.parameters import env_fallback
 
 from ..errors import Refusal
 
+# Some providers' gateways turn away Python's default User-Agent.
+USER_AGENT = "railyard (Ansible collection railyard.gpu)"
 ATTEMPTS = 6
 # MAAS retries a conflict for 90 seconds before it answers, and Google's wait takes two minutes.
 ANSWER_SECONDS = 150
@@ -88,7 +90,8 @@ class Api:
         kind = "application/json" if form is None else "application/x-www-form-urlencoded"
         what = f"{self.name}, for {method} {path}"
         for attempt in range(1, ATTEMPTS + 1):
-            request = urllib.request.Request(url, data, {**self.headers(), "Content-Type": kind}, method=method)
+            headers = {**self.headers(), "Content-Type": kind, "User-Agent": USER_AGENT}
+            request = urllib.request.Request(url, data, headers, method=method)
             pause = self.poll_seconds * 2 ** (attempt - 1) / 4
             try:
                 with self._opener.open(request, timeout=ANSWER_SECONDS) as response:
