@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
+from ansible.utils.display import Display
 
 from ..module_utils.errors import Refusal
-from ..module_utils.providers.hosts import SourceHost
+from ..module_utils.providers.hosts import Listing, SourceHost
 from ..module_utils.text import closest
 from .variables import plain
 
@@ -22,8 +23,11 @@ class Source(BaseInventoryPlugin, Constructable, Cacheable):
     # The arguments that it shares with the provider's modules, which may also come from the environment.
     CONNECTION: ClassVar[dict[str, Any]] = {}
 
-    def fetch(self, options: dict[str, Any]) -> list[SourceHost]:
-        """All hosts or a Refusal, and never a part of them. The result is cached, so it holds no credential."""
+    def fetch(self, options: dict[str, Any]) -> list[SourceHost] | Listing:
+        """Return all hosts, or a Listing that says what is missing. The result is cached, so it holds no credential.
+
+        Besides the plugin's own options, `options` has `directory`, the folder of the inventory file.
+        """
         raise NotImplementedError
 
     def verify_file(self, path: str) -> bool:
@@ -33,20 +37,26 @@ class Source(BaseInventoryPlugin, Constructable, Cacheable):
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
         try:
-            options = self._read_options(path)
-            # The environment can point one file at another server.
-            key = (
-                f"{self.get_cache_key(path)}_{hashlib.sha256(repr(sorted(options.items())).encode()).hexdigest()[:12]}"
-            )
-            hosts = self._cache.get(key) if cache and options.get("cache") else None
-            if hosts is None:
-                hosts = self.fetch(options | {"directory": os.path.dirname(path)})
-                if options.get("cache"):
-                    self._cache[key] = hosts
+            hosts = self._load(path, use_cache=cache)
         except Refusal as error:
             raise AnsibleParserError(str(error)) from None
         for host in hosts:
             self._add(host)
+
+    def _load(self, path: str, use_cache: bool) -> list[SourceHost]:
+        options = self._read_options(path)
+        # The options are part of the key, because the environment can point one file at another server.
+        digest = hashlib.sha256(repr(sorted(options.items())).encode()).hexdigest()[:12]
+        key = f"{self.get_cache_key(path)}_{digest}"
+        if use_cache and options.get("cache") and (cached := self._cache.get(key)) is not None:
+            return list(cached)
+        fetched = self.fetch(options | {"directory": os.path.dirname(path)})
+        hosts, warnings = fetched if isinstance(fetched, Listing) else (fetched, [])
+        for warning in warnings:
+            Display().warning(warning)
+        if options.get("cache") and not warnings:
+            self._cache[key] = hosts
+        return hosts
 
     def _read_options(self, path: str) -> dict[str, Any]:
         # Ansible would stop at a required option that only the environment has.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from ..errors import Refusal
 from ..records import GROUPS
@@ -24,6 +24,13 @@ class SourceHost(TypedDict):
     name: str
     groups: list[str]
     variables: dict[str, Any]
+
+
+class Listing(NamedTuple):
+    """Hosts, and warnings about what is missing from them. A listing with warnings is never cached."""
+
+    hosts: list[SourceHost]
+    warnings: list[str]
 
 
 def owned_name(cluster: str) -> str:
