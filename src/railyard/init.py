@@ -1,4 +1,4 @@
-"""`railyard init`."""
+"""`railyard init`: copies an example inventory, and says what to run next."""
 
 from __future__ import annotations
 
@@ -10,6 +10,9 @@ from pathlib import Path
 from railyard.errors import RailyardError
 
 STARTERS = Path(__file__).parent / "starter"
+# Sources whose machines `railyard run provision` gets, and those among them whose provider runs Slurm.
+PROVISIONED = ("gcp", "maas", "tir", "together")
+MANAGED_SLURM = ("tir", "together")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,10 +32,20 @@ def main(arguments: argparse.Namespace) -> int:
     if taken := [str(target) for target in targets if target.exists()]:
         raise RailyardError(f"Nothing was written, to keep {' and '.join(taken)}. Choose another directory.")
     shutil.copytree(starter, directory, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    sources = sorted(str(target) for target in targets if target.parent == directory and target.suffix == ".yml")
-    inventory = shlex.join(word for source in sources for word in ("-i", source))
+    inventory_files = [target for target in targets if target.parent == directory and target.suffix == ".yml"]
     print(f"Wrote {' and '.join(map(str, targets))}. Edit them, then run:")
-    if f"provision_{arguments.source}" in (starter / "group_vars/all.yml").read_text():
-        print(f"  railyard run provision {inventory}")
-    print(f"  railyard run preflight {inventory}\n  railyard run site {inventory}")
+    for command in next_commands(arguments.source, directory, inventory_files):
+        print(f"  {shlex.join(command)}")
     return 0
+
+
+def next_commands(source: str, directory: Path, inventory_files: list[Path]) -> list[list[str]]:
+    commands = []
+    if source == "terraform":
+        program = "terraform" if shutil.which("terraform") and not shutil.which("tofu") else "tofu"
+        commands += [[program, f"-chdir={directory}", verb] for verb in ("init", "apply")]
+    playbooks = ["provision"] if source in PROVISIONED else []
+    if source not in MANAGED_SLURM:
+        playbooks += ["preflight", "site"]
+    inventory = [word for path in inventory_files for word in ("-i", str(path))]
+    return commands + [["railyard", "run", playbook, *inventory] for playbook in playbooks]

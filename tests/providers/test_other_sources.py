@@ -135,7 +135,7 @@ def test_xcat_output_that_is_cut_off_or_of_another_kind_is_refused(text):
         xcat.parse(text)
 
 
-@pytest.mark.parametrize("name", ["maas", "together", "gcp", "tir", "aws", "azure", "xcat"])
+@pytest.mark.parametrize("name", ["maas", "together", "gcp", "tir", "aws", "azure", "xcat", "terraform"])
 def test_the_examples_use_only_options_that_exist(name, tmp_path):
     """They are read, and never run."""
     assert cli.main(["init", str(tmp_path), "--from", name]) == 0
