@@ -1,4 +1,4 @@
-"""`railyard inspect`."""
+"""The command `railyard inspect`, which judges the saved output of a diagnostic tool."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def judge(kind: str, name: str, min_busbw: float | None = None) -> dict[str, Any]:
+    """Reads the file `name`, or standard input for "-", and returns its verdict, findings and figures."""
     try:
         with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
             if kind == "kernel-log":
@@ -41,6 +42,7 @@ def judge(kind: str, name: str, min_busbw: float | None = None) -> dict[str, Any
 
 
 def _unread(kind: str, reason: str) -> dict[str, Any]:
+    """Returns the verdict unknown, with the same keys that a readable file of this kind gives."""
     keys = kernel_log.inspect(io.BytesIO()) if kind == "kernel-log" else _judge_data(kind, b"", None)
     return keys | {"verdict": "unknown", "findings": [reason]}
 

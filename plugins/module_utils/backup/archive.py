@@ -28,7 +28,11 @@ def files_in(directory: Path) -> dict[str, Path]:
 
 
 def pack(directory: Path, facts: Mapping[str, Any], target: Path, recipients: Sequence[str] = ()) -> None:
-    """The archive gets its name when it is whole. With recipients, it is encrypted on its way to the disk."""
+    """Writes the directory's files and a manifest with `facts` to `target`.
+
+    The archive gets that name only when it is complete. With recipients it is encrypted as it is written, so the disk
+    never has a plain archive.
+    """
     members, partial = files_in(directory), target.with_name(f".{target.name}.part")
     if missing := [name for name in ESSENTIAL if name not in members]:
         raise Refusal(f"This controller has no {missing[0]} to back up. Run site.yml first.")
@@ -56,7 +60,7 @@ def pack(directory: Path, facts: Mapping[str, Any], target: Path, recipients: Se
 
 
 def unpack(source: Path, directory: Path) -> dict[str, Any]:
-    """Into an empty directory. Returns the manifest, once every file has been found to match it."""
+    """Extracts an archive into an empty directory, checks every file against the manifest, and returns the manifest."""
     try:
         if encryption.is_encrypted(source):
             raise Refusal("The backup is encrypted. Give it to the playbook restore, with restore_identity.")
@@ -82,7 +86,7 @@ def unpack(source: Path, directory: Path) -> dict[str, Any]:
 
 def _extract(member: tarfile.TarInfo, content: IO[bytes] | None, directory: Path) -> None:
     name = PurePosixPath(member.name)
-    if member.isdir():  # From a tar program that packed it again.
+    if member.isdir():  # Railyard writes none, but an archive that was repacked with tar has them.
         return
     if content is None or name.is_absolute() or ".." in name.parts:
         raise ValueError(f"{member.name!r} is not a plain file within it")

@@ -1,4 +1,4 @@
-"""systemd's calendar events, as far as they describe something that repeats."""
+"""Checks and evaluates systemd's calendar events. Only events that repeat are accepted."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", 
 
 
 def is_valid(event: str) -> bool:
-    """Lets preflight refuse a mistake on the control machine, which may have no systemd."""
+    """Whether this is a repeating calendar event. It does not ask systemd, which the control machine may lack."""
     words = event.split(" ")
     if len(words) > 1 and (words[-1] == "UTC" or words[-1] in zoneinfo.available_timezones()):
         words.pop()
@@ -27,7 +27,7 @@ def is_valid(event: str) -> bool:
 
 
 def next_after(event: str, moment: float) -> float | None:
-    """None when systemd says that there is no such time, or cannot say."""
+    """Returns the event's first time after `moment`, or None if there is none or systemd cannot tell."""
     shown = programs.run(["systemd-analyze", "calendar", f"--base-time=@{int(moment)}", "--", event]).stdout
     found = re.search(r"(?:Next elapse|\(in UTC\)): \w+ ([\d-]+ [\d:]+) UTC", shown)
     return calendar.timegm(time.strptime(found[1], "%Y-%m-%d %H:%M:%S")) if found else None
@@ -40,7 +40,7 @@ def _is_weekdays(text: str) -> bool:
 
 
 def _is_date(text: str) -> bool:
-    """A date that names its year would stop coming."""
+    """Whether this is a month and a day. A date that names its year is rejected, because it would stop repeating."""
     found = re.fullmatch(r"(?:\*-)?([^-]+)-([^-]+)", text)
     return bool(found and _is_field(found[1], 1, 12) and _is_field(found[2], 1, 31))
 

@@ -1,4 +1,4 @@
-"""Taking a backup on the first controller."""
+"""Takes a backup on the first controller."""
 
 from __future__ import annotations
 
@@ -21,11 +21,15 @@ DRAFT = ".railyard-draft-"
 
 
 def stamp() -> str:
+    """Returns the current time in the form that file names use."""
     return time.strftime("%Y-%m-%dT%H%M%SZ", time.gmtime())
 
 
 def take(places: Places, directory: Path, recipients: Sequence[str] = (), label: str = "") -> Path:
-    """Slurm goes on running. `label` goes into the archive's name, after the time."""
+    """Writes a backup to `directory` while Slurm keeps running, and returns its path.
+
+    `label` goes into the archive's name, after the time.
+    """
     with space.writing_to(places.backups):
         places.backups.mkdir(mode=0o700, parents=True, exist_ok=True)
         with draft_in(places.backups) as draft:
@@ -42,7 +46,10 @@ def take(places: Places, directory: Path, recipients: Sequence[str] = (), label:
 
 
 def check(places: Places) -> tuple[str, salvage.Configuration]:
-    """Returns the cluster's name and configuration. A damaged backup would in time push the sound ones out."""
+    """Refuses a controller that is damaged, and otherwise returns the cluster's name and Slurm configuration.
+
+    Backups of a damaged controller would in time replace all the good ones.
+    """
     if Store(places.store).restoring.exists():
         raise Refusal("A restore is unfinished on this controller. Run site.yml to finish it.")
     if not places.store.exists() and not places.cluster_id.exists():
@@ -68,7 +75,10 @@ def check(places: Places) -> tuple[str, salvage.Configuration]:
 
 @contextmanager
 def draft_in(directory: Path) -> Iterator[Path]:
-    """One at a time, so any other draft there was left by a run that was killed."""
+    """Locks the directory and yields a temporary directory in it.
+
+    Because of the lock, any other draft there was left by a run that was killed, and is deleted.
+    """
     lock = os.open(directory, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -81,7 +91,7 @@ def draft_in(directory: Path) -> Iterator[Path]:
 
 
 def copy_configuration(configuration: salvage.Configuration, store: Path) -> None:
-    """With the checksums, if it is a store's own copy."""
+    """Copies Slurm's configuration into a store, without its secrets and with its checksums if it has any."""
     ignored = shutil.ignore_patterns("slurmdbd.conf", ".*", "*.key")
     source = configuration.directory
     shutil.copytree(source, store / salvage.CONFIGURATION, ignore=ignored, ignore_dangling_symlinks=True)
@@ -98,6 +108,6 @@ def _copy_store(places: Places, target: Path) -> tuple[str, Path]:
 
 
 def _key_not_in_use(found: Salvage, places: Places) -> list[str]:
-    """A key that was cut can still have a length that munge allows."""
+    """Lists the stored munge key as damaged if munge uses another. A truncated key can still have a valid length."""
     in_use = salvage.whole_key(salvage.content(places.munge_key))
     return [salvage.MUNGE_KEY] if in_use not in (None, found.munge_key, found.next_key) else []

@@ -1,4 +1,4 @@
-"""How much of a backup goes back, and with which munge key. It touches nothing."""
+"""Decides whether a restore rolls the controller back or only repairs it, and which munge key it gets."""
 
 from __future__ import annotations
 
@@ -14,12 +14,16 @@ CHOICES = (AUTO, KEEP, BACKUP)
 
 
 class Wishes(NamedTuple):
+    """The operator's restore_overwrite, restore_queue and restore_history."""
+
     overwrite: bool = False
     queue: str = AUTO
     history: str = AUTO
 
 
 class Situation(NamedTuple):
+    """What was found on the controller before the restore."""
+
     has_cluster: bool
     # An earlier restore was interrupted. If so, whether it had set out to replace the queue.
     unfinished: bool
@@ -34,7 +38,10 @@ class Situation(NamedTuple):
 
 
 def goes_back(situation: Situation, wishes: Wishes) -> bool:
-    """True when all that is here gives way to the backup. Otherwise only what is lost or damaged is filled in."""
+    """Returns True to roll everything back to the backup, and False to replace only what is lost or damaged.
+
+    Refuses when the operator has to choose.
+    """
     if situation.has_cluster and not (wishes.overwrite or situation.unfinished):
         raise Refusal(
             "This controller has a cluster already. To mend it from the backup, or to go back to the backup if it "
@@ -62,9 +69,11 @@ def goes_back(situation: Situation, wishes: Wishes) -> bool:
 
 
 def munge_key(in_use: Sequence[bytes], live: Salvage | None, saved: Salvage) -> bytes:
-    """`in_use` has the keys found on hosts of the backup's cluster, and `live` is that cluster's store, if any.
+    """Returns the munge key for the restored controller, preferring the one that most hosts use now.
 
-    Any other key than the hosts' would cut the controller off from them, and Slurm would end their jobs.
+    Any other key would cut the controller off from them, and Slurm would end their jobs. `in_use` has the keys found on
+    hosts of the backup's cluster, `live` is the controller's store if it belongs to that cluster, and `saved` is the
+    backup's.
     """
     stored = live.munge_key if live else None
     retired = live.retired_keys if live else []

@@ -1,4 +1,4 @@
-"""Backups encrypted with age. The controller gets public keys alone, so it cannot open what it has written."""
+"""Encrypts backups with age. The controller has only public keys, so it cannot open the backups that it writes."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ BECH32_GENERATOR = (0x3B6A57B2, 0x26508E6D, 0x1EA119FA, 0x3D4233DD, 0x2A1462B3)
 
 
 def recipients_in(entries: Sequence[str]) -> list[str]:
-    """An entry may be a whole file of keys. No message shows one, because it might be a private key."""
+    """Returns the public keys in backup_recipients, where one entry may be a whole file of keys.
+
+    It refuses a bad entry without showing it, because that might be a private key.
+    """
     recipients = []
     for number, entry in enumerate(entries, 1):
         lines = [line.split() for line in entry.lstrip("\ufeff").splitlines()]
@@ -37,7 +40,7 @@ def recipients_in(entries: Sequence[str]) -> list[str]:
 
 
 def _is_age_key(key: str) -> bool:
-    """Its last six letters are a Bech32 checksum, which catches a typing mistake."""
+    """Whether this is an age public key with a correct Bech32 checksum, which catches typing mistakes."""
     if not re.fullmatch(f"age1[{BECH32_LETTERS}]{{58}}", key):
         return False
     prefix = [*(byte >> 5 for byte in b"age"), 0, *(byte & 31 for byte in b"age")]
@@ -69,7 +72,7 @@ def _is_ssh_key(key: str) -> bool:
 
 @contextmanager
 def encrypting(target: IO[bytes], recipients: Sequence[str]) -> Iterator[IO[bytes]]:
-    """What is written to the stream reaches `target` encrypted."""
+    """Yields a stream whose data is encrypted and written to `target`."""
     if not (age := shutil.which("age", path=programs.SYSTEM_PATH)):
         raise Refusal("age is not installed on the controller. Run `apt-get install age` there.")
     command = [age, "--encrypt", *(f"--recipient={recipient}" for recipient in recipients)]

@@ -1,4 +1,4 @@
-"""Builds a sound store from what is whole on the controller and in a backup."""
+"""Builds a repaired store from the undamaged files on the controller (`live`) and in a backup (`saved`)."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..store import Store, write_atomically
 from . import controller, salvage
 from .salvage import Salvage
 
-# These have rules of their own below, or belong to one run.
+# _copy_other_files skips these: they are temporary, or write_records and write_secrets handle them.
 NOT_COPIED = (
     *("lock", "restoring", "nodes", "secrets"),
     *(salvage.CLUSTER, salvage.CONFIGURATION, salvage.CONFIGURATION_CHECKSUMS),
@@ -19,14 +19,17 @@ NOT_COPIED = (
 
 
 def write_records(target: Path, cluster: Cluster, saved: Salvage, live: Salvage | None) -> dict[str, str]:
-    """`live` outranks the backup. Returns the names and addresses of the hosts that neither has a true record of."""
+    """Writes everything but the secrets to the new store, preferring the controller's files to the backup's.
+
+    Returns the names and addresses of the hosts for which neither has a current record.
+    """
     configuration = (live.configuration if live else None) or saved.configuration
     if configuration is None:
         raise Refusal("Slurm's configuration is damaged in this backup. Nothing was changed: give another.")
     store = Store(target)
     store.save_cluster(cluster)
     controller.copy_configuration(configuration, target)
-    # The backup's records of nodes that have since been removed or changed would undo that.
+    # Skip the backup's record of a node that has since been removed or changed, or the repair would undo that change.
     nodes = {name: node for name, node in saved.nodes.items() if configuration.describes(node)}
     nodes |= live.nodes if live else {}
     for node in nodes.values():
@@ -38,6 +41,7 @@ def write_records(target: Path, cluster: Cluster, saved: Salvage, live: Salvage 
 
 
 def write_secrets(target: Path, key: bytes, saved: Salvage, live: Salvage | None) -> None:
+    """Writes the munge key, the next key of an unfinished rotation, and the list of retired keys."""
     write_atomically(target / salvage.MUNGE_KEY, key)
     newest = live or saved
     if newest.next_key and (live or saved.munge_key == key):
@@ -50,7 +54,7 @@ def write_secrets(target: Path, key: bytes, saved: Salvage, live: Salvage | None
 
 
 def _copy_other_files(source: Path, target: Path) -> None:
-    """A file that is there already stays, unless it is only the beginning of this one."""
+    """Copies the files that have no rule of their own. One that `target` has is replaced only if it was truncated."""
     for path in sorted(source.rglob("*")):
         name = path.relative_to(source)
         if name.parts[0] in NOT_COPIED or any(part.startswith(".") for part in name.parts):

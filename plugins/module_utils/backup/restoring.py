@@ -29,14 +29,17 @@ KEEP_HISTORY = "keep-history"
 class Staged(NamedTuple):
     cluster_name: str
     time: str
-    # For the operator.
+    # What was decided, in sentences for the operator.
     lines: list[str]
     # The name and address of each host that has to be discovered again.
     unrecorded: dict[str, str]
 
 
 def stage(places: Places, source: Path, wishes: Wishes, answers: Sequence[str], check_mode: bool) -> Staged:
-    """Each of `answers` is another host's cluster id and, in base64, its munge key."""
+    """Verifies the backup, replaces the controller's store, and leaves Slurm's data there for `finishing.finish`.
+
+    Each of `answers` is another host's cluster id and, in base64, its munge key.
+    """
     with space.writing_to(places.store.parent), controller.draft_in(places.store.parent) as draft:
         unpacked, new = draft / "unpacked", draft / "store"
         manifest, saved = archive.unpack(source, unpacked), salvage.examine(unpacked / "store")
@@ -46,7 +49,7 @@ def stage(places: Places, source: Path, wishes: Wishes, answers: Sequence[str], 
         lines = [] if check_mode else _back_up_before_going_back(places, saved, in_use, wishes)
         can_lock = (places.store / "lock").is_file() and not check_mode
         with Store(places.store).locked(read_only=not can_lock):
-            # Looked at only now, because a job may have arrived during that backup.
+            # Examine the controller again, because a job may have arrived during the backup above.
             live = salvage.examine(places.store, places.slurm_conf)
             situation = _observe(places, live, saved, in_use)
             goes_back = decision.goes_back(situation, wishes)
@@ -74,7 +77,10 @@ def stage(places: Places, source: Path, wishes: Wishes, answers: Sequence[str], 
 
 
 def finish(places: Places, state_directory: str) -> list[str]:
-    """Needs MariaDB to run. A part that is kept is not touched, and Slurm is stopped only if one is replaced."""
+    """Loads the staged queue and accounting history, and returns lines for the operator.
+
+    MariaDB must be running. A part that is to be kept is not touched, and Slurm is stopped only if a part is replaced.
+    """
     staged, state = Store(places.store).restoring, places.at(state_directory)
     try:
         manifest = json.loads((staged / archive.MANIFEST).read_bytes())
@@ -103,14 +109,14 @@ def finish(places: Places, state_directory: str) -> list[str]:
         lines += _set_slurm_data_aside(places, state if loads_queue else None, has_history and loads_history)
     if not (loads_queue or slurm_data.controller_runs()):
         lines += slurm_data.fall_back(state)
-    # The marks come first, so that after an interruption half a part is not taken for one to keep.
+    # Change each marker before loading, so that after an interruption a half-loaded part is loaded again.
     if loads_history:
         (staged / KEEP_HISTORY).unlink(missing_ok=True)
         slurm_data.load_history(staged / "accounting.sql")
     if loads_queue:
         (staged / REPLACE_QUEUE).touch()
         slurm_data.replace_queue(state, staged / "state")
-    # The operator's own files. Railyard's are written anew.
+    # Restore the missing files of /etc/slurm. This is for the operator's own, since the run rewrites Railyard's.
     for path in (places.store / salvage.CONFIGURATION).iterdir():
         if not (places.slurm_conf / path.name).exists():
             programs.output_of(["cp", "--archive", str(path), str(places.slurm_conf)])
@@ -154,7 +160,7 @@ def _observe(places: Places, live: Salvage, saved: Salvage, in_use: list[bytes])
     runs, staged = slurm_data.controller_runs(), Store(places.store).restoring
     configuration = live.configuration or saved.configuration
     state = places.at(configuration.value("StateSaveLocation")) if configuration else None
-    # A fresh host may already mount the shared state. `finish` sees to that.
+    # A fresh host may already mount the shared state. `finish` decides whether to keep that queue.
     is_fresh = not (runs or places.store.exists() or live.configuration)
     key_agrees = salvage.content(places.munge_key) in (live.munge_key, live.next_key)
     has_own_copy = bool(live.configuration and live.configuration.directory != places.slurm_conf)
@@ -178,6 +184,7 @@ def _keeps_history(places: Places, wishes: Wishes, goes_back: bool) -> bool:
 
 
 def _check_version(saved_by: str) -> None:
+    """Refuses a backup whose Slurm data the installed release cannot read."""
     old, new = versions.release_of(saved_by), versions.release_of(slurm_data.installed_version())
     if old and new:
         versions.check_jump(old, new)
@@ -215,6 +222,7 @@ def _put_reports_back(saved: Path, reports: Path, replace: bool) -> None:
 
 
 def _swap(places: Places, new: Path) -> list[str]:
+    """Moves the old store aside and puts the new one in its place."""
     lines = []
     if places.store.exists():
         if (places.store / "lock").is_file():
@@ -227,7 +235,7 @@ def _swap(places: Places, new: Path) -> list[str]:
 
 
 def _align_controller(places: Places) -> None:
-    """Preflight refuses a controller whose own copies of the cluster's id and key contradict the store."""
+    """Gives the controller the new store's cluster id and munge key. Preflight would refuse it if they differed."""
     new = salvage.examine(places.store)
     assert new.cluster and new.munge_key
     wanted = {places.cluster_id: f"{new.cluster['id']}\n".encode()}
@@ -260,5 +268,6 @@ def _set_slurm_data_aside(places: Places, state: Path | None, history: bool) -> 
 
 
 def _room_aside(places: Places) -> Path:
+    """Creates a directory for what a restore replaces, and returns it."""
     places.set_aside.mkdir(mode=0o700, exist_ok=True)
     return Path(tempfile.mkdtemp(dir=places.set_aside, prefix=f"{controller.stamp()}-"))

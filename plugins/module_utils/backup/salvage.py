@@ -1,4 +1,4 @@
-"""What is whole in a store, on the controller or in a backup. Nothing here fails on damage."""
+"""Reads whatever is undamaged in a store, on the controller or in a backup. Damage never raises an error here."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ CONFIGURATION_CHECKSUMS = "slurm.sha256.json"
 
 
 def content(path: Path) -> bytes:
-    """Empty when it is missing, unreadable or no plain file."""
+    """Returns the file's bytes, or nothing if it is missing, unreadable or not a plain file."""
     with suppress(OSError):
         if path.is_file():
             return path.read_bytes()
@@ -35,16 +35,19 @@ def content(path: Path) -> bytes:
 
 
 def whole_key(key: bytes) -> bytes | None:
+    """Returns the key if munge would accept its length, and otherwise None."""
     return key if len(key) in MUNGE_KEY_BYTES else None
 
 
 def cluster_record(path: Path) -> Cluster | None:
+    """Returns the cluster's record, or None if it is missing or damaged."""
     with suppress(Refusal, OSError):
         return cast(Cluster, read_checked(path, CLUSTER_FIELDS, ""))
     return None
 
 
 def node_record(path: Path) -> Node | None:
+    """Returns a node's record, or None if it is missing, damaged or another node's."""
     with suppress(Refusal, OSError):
         node = cast(Node, read_checked(path, NODE_FIELDS, ""))
         return node if node["name"] == path.stem else None
@@ -64,16 +67,18 @@ class Configuration:
         self.addresses = {words[-1]: words[1] for words in entries if len(words) > 2}
 
     def value(self, key: str) -> str:
+        """Returns the first value of this key in slurm.conf, or an empty string."""
         return next(iter(syntax.first_values(self._texts["slurm.conf"], key)), "")
 
     @property
     def is_whole(self) -> bool:
+        """Whether no file is missing or truncated."""
         # The partitions come last, so a file that was cut has none.
         has_both_ends = self.value("StateSaveLocation").startswith("/") and bool(self.value("PartitionName"))
         return has_both_ends and bool(self.addresses) and all(text.endswith("\n") for text in self._texts.values())
 
     def describes(self, node: Node) -> bool:
-        """Whether that record would give the lines that are here."""
+        """Whether these files have exactly the lines that this node's record would produce."""
         definitions = [syntax.merge({"NodeAddr": node["address"]}, node["definition"])] if node["definition"] else []
         return (
             self.addresses.get(node["name"]) == node["address"]
@@ -88,6 +93,8 @@ class Configuration:
 
 
 class Salvage(NamedTuple):
+    """The usable contents of a store. A part that is damaged or missing is None, or is left out."""
+
     directory: Path
     cluster: Cluster | None
     nodes: dict[str, Node]
@@ -100,7 +107,7 @@ class Salvage(NamedTuple):
 
 
 def examine(store: Path, installed: Path | None = None) -> Salvage:
-    """`installed` is Slurm's own directory. It stands in for the store's copy of the configuration."""
+    """Reads a store. If its copy of Slurm's configuration is damaged, the one in `installed` is used instead."""
     cluster, key = cluster_record(store / CLUSTER), whole_key(content(store / MUNGE_KEY))
     next_key = whole_key(content(store / NEXT_KEY))
     records = {path.stem: node_record(path) for path in sorted(store.glob("nodes/*.json"))}

@@ -1,4 +1,4 @@
-"""Takes the scheduled backup now, and deletes the scheduled ones that are then too many."""
+"""Takes a scheduled backup now, and then deletes the oldest scheduled backups beyond backup_keep."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from .places import Places
 FORMAT = 1
 SETTINGS = Path("/etc/railyard/backup.json")
 RECORD = Path("/var/lib/railyard-backup/last.json")
-# In an archive's name. Without it, a file is never deleted.
+# Part of a scheduled backup's file name. Files without it are never deleted.
 LABEL = ".scheduled"
 # The time that a backup may take before it counts as overdue.
 GRACE_SECONDS = 3600
@@ -37,7 +37,7 @@ class Record(TypedDict):
 
 
 def last() -> Record:
-    """A record that cannot be read counts as no success, so that the alert fires."""
+    """Returns the record of the last attempt. An unreadable record counts as no success, so that the alert fires."""
     with suppress(ValueError, TypeError, KeyError):
         found = json.loads(salvage.content(RECORD))
         if found["format"] == FORMAT:
@@ -47,13 +47,16 @@ def last() -> Record:
 
 
 def overdue_at(schedule: str, record: Record) -> float:
-    """0, which is long past, when none has succeeded or none is to come."""
+    """Returns when the next backup becomes overdue.
+
+    That is 0, long past, if none has succeeded or none is due again.
+    """
     due = calendar_event.next_after(schedule, record["succeeded_at"]) if record["succeeded_at"] else None
     return due + GRACE_SECONDS if due else 0
 
 
 def status_lines() -> list[str]:
-    """For the playbook status. There are none where no backup is scheduled."""
+    """Returns the line about backups for the playbook status, or no line if no backup is scheduled."""
     if not SETTINGS.exists():
         return []
     try:
@@ -72,7 +75,10 @@ def status_lines() -> list[str]:
 
 
 def expired(names: list[str], newest: str, keep: int) -> list[str]:
-    """`newest` has just been written. It stays even if a wrong clock gave others a later name."""
+    """Returns the names to delete: scheduled backups beyond `keep`, and partial ones.
+
+    `newest` has just been written, and is kept even if a wrong clock gave others later names.
+    """
     cluster = re.sub(r"-\d{4}-\d\d-\d\dT\d{6}Z\..*", "", newest)
     archive = (
         rf"{re.escape(cluster)}-\d{{4}}-\d\d-\d\dT\d{{6}}Z{re.escape(LABEL)}\.tar\.gz({re.escape(encryption.SUFFIX)})?"
@@ -82,6 +88,7 @@ def expired(names: list[str], newest: str, keep: int) -> list[str]:
 
 
 def run(places: Places, settings: dict[str, Any]) -> Record:
+    """Takes a backup and deletes the expired ones. An error goes into the record that it returns."""
     record, directory = last(), Path(settings["directory"])
     try:
         with space.writing_to(directory):
@@ -97,6 +104,7 @@ def run(places: Places, settings: dict[str, Any]) -> Record:
 
 
 def publish(schedule: str, record: Record) -> None:
+    """Publishes the times of the last success and of the next deadline as metrics."""
     samples: list[metrics.Sample] = [
         ("railyard_backup_last_success_timestamp_seconds", {}, record["succeeded_at"]),
         ("railyard_backup_overdue_timestamp_seconds", {}, overdue_at(schedule, record)),

@@ -20,7 +20,11 @@ STATE_HEADER = b"\x00\x00\x00\x11PROTOCOL_VERSION\x00"
 
 
 def is_readable(state: Path, name: str) -> bool:
-    """slurmctld falls back on the previous file when the last one is missing or empty. Only it can judge the rest."""
+    """Whether slurmctld could begin to read this state file.
+
+    Like slurmctld, it tries the previous copy if the last is missing or empty. Only the header is checked, because only
+    slurmctld can judge the rest.
+    """
     for path in (state / name, state / f"{name}.old"):
         with suppress(OSError), path.open("rb") as file:
             if start := file.read(len(STATE_HEADER)):
@@ -33,7 +37,10 @@ def has_queue(state: Path) -> bool:
 
 
 def fall_back(state: Path) -> list[str]:
-    """For a stopped slurmctld. Its previous copy of the queue is still newer than any backup's."""
+    """Replaces a missing or empty job_state with its previous copy, and returns a line that says so.
+
+    That copy is still newer than any backup's. slurmctld must be stopped.
+    """
     last, previous = state / "job_state", state / "job_state.old"
     if last.exists() and last.stat().st_size:
         return []
@@ -50,7 +57,7 @@ def controller_runs() -> bool:
 
 
 def job_count(configuration: Configuration | None) -> int | None:
-    """None when Slurm does not say."""
+    """Returns the number of jobs in the queue, or None if Slurm does not answer."""
     if configuration is None:
         return None
     environment = {"SLURM_CONF": str(configuration.directory / "slurm.conf")}
@@ -59,7 +66,7 @@ def job_count(configuration: Configuration | None) -> int | None:
 
 
 def installed_version() -> str:
-    """Empty on a host without slurmctld."""
+    """Returns slurmctld's version, or an empty string if it is not installed."""
     return "".join(programs.run(["slurmctld", "-V"]).stdout.split()[-1:])
 
 
@@ -70,7 +77,10 @@ def stop_daemons() -> None:
 
 
 def copy_queue(state: Path, target: Path) -> None:
-    """slurmctld replaces its files one by one, so a copy counts only if the queue's stayed the same throughout."""
+    """Copies the state directory while slurmctld runs.
+
+    slurmctld replaces its files one by one, so the copy is repeated until no state file changed during it.
+    """
 
     def saved() -> list[tuple[str, int]]:
         return [(path.name, path.stat().st_ino) for path in sorted(state.glob("*_state"))]
@@ -94,7 +104,7 @@ def replace_queue(state: Path, source: Path) -> None:
 
 
 def has_history(cluster_name: str) -> bool:
-    """Refuses when MariaDB does not answer, since then nobody can tell."""
+    """Whether the database has this cluster's job table. Refuses if MariaDB does not answer."""
     query = f"SELECT table_name FROM information_schema.tables WHERE table_schema = '{DATABASE}'"
     tables = programs.output_of(["mariadb", "--skip-column-names", "--execute", query]).split()
     return f"{cluster_name}_job_table" in tables

@@ -1,4 +1,4 @@
-"""Saying plainly that a disk is full, whichever program noticed."""
+"""Reports a full disk in one clear message, whichever program noticed it."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ class DiskFull(Refusal):
 
 @contextmanager
 def writing_to(directory: Path) -> Iterator[None]:
+    """Turns any error about a full disk or an exceeded quota into DiskFull, naming this directory."""
     try:
         yield
     except DiskFull:

@@ -17,7 +17,7 @@ OWN_OR_SHARED = f'$(d=${{XDG_CONFIG_HOME:-~/.config}}/enroot; [ -d "$d" ] && ech
 
 
 def foreign_settings(text: str) -> dict[str, str]:
-    """All of somebody else's enroot.conf, or the kept part of Railyard's."""
+    """Returns the settings in an enroot.conf that Railyard did not write."""
     before, _, rest = text.partition(HEADER)
     foreign = (before + rest.partition(KEPT)[2]).replace(OVERRIDDEN, "")
     return dict(re.findall(r"^[ \t]*([A-Za-z_]+)[ \t=]+(\S.*?)\s*$", foreign, re.MULTILINE))
@@ -26,7 +26,10 @@ def foreign_settings(text: str) -> dict[str, str]:
 def enroot_conf(
     local: str, shares_credentials: bool, overrides: Mapping[str, Any], foreign: Mapping[str, str] | None = None
 ) -> str:
-    """Enroot's shell evaluates each value, and takes 0 and off for true."""
+    """Returns the text of enroot.conf: Railyard's paths, the operator's `overrides`, then the `foreign` settings.
+
+    Enroot evaluates each value in a shell, and would take 0 and off for true, so those are written as n.
+    """
     settings: dict[str, Any] = {
         "ENROOT_RUNTIME_PATH": "/run/enroot/user-$(id -u)",
         "ENROOT_CACHE_PATH": f"{local}/cache/user-$(id -u)",
@@ -40,17 +43,23 @@ def enroot_conf(
             raise Refusal(f"Enroot ignores the key {name!r} of enroot_conf. Write it like ENROOT_MOUNT_HOME.")
         if not str(value).isprintable() or isinstance(value, (list, dict)):
             raise Refusal(f"In enroot_conf, {name} is not one line of text. Correct it.")
-        is_switch = not re.search(r"TIMEOUT|RETRIES|MAX_", name)
-        is_off = is_switch and str(value).lower() in ("0", "off", "false")
-        lines += [f"{name} {'n' if is_off else 'y' if value is True else value}\n"] * (value is not None)
+        if value is not None:
+            lines.append(f"{name} {_as_enroot_reads_it(name, value)}\n")
     if foreign:
         taken = {name for name, value in settings.items() if value} | overrides.keys()
         lines += [KEPT, *(f"{OVERRIDDEN if name in taken else ''}{name} {value}\n" for name, value in foreign.items())]
     return HEADER + "".join(lines)
 
 
+def _as_enroot_reads_it(name: str, value: object) -> str:
+    is_switch = not re.search(r"TIMEOUT|RETRIES|MAX_", name)
+    if is_switch and str(value).lower() in ("0", "off", "false"):
+        return "n"
+    return "y" if value is True else str(value)
+
+
 def nccl_mounts(foreign_topology_file: str | None) -> str:
-    """NCCL reads its settings, and the topology file that they name, inside the container."""
+    """Returns Enroot's fstab lines that mount NCCL's settings and topology file in every container."""
     mounts = {"/etc/nccl.conf": "file", "/etc/nccl": "dir"}
     if re.fullmatch(r"(?!/etc/nccl/)/[\w./+-]+", foreign_topology_file or ""):
         mounts[str(foreign_topology_file)] = "file"
@@ -59,9 +68,11 @@ def nccl_mounts(foreign_topology_file: str | None) -> str:
 
 
 def netrc(credentials: list[dict[str, Any]]) -> str:
-    """NGC hands out its tokens from a second host."""
-    return "".join(
-        f"machine {machine} login {entry['login']} password {entry['password']}\n"
-        for entry in credentials
-        for machine in [entry["registry"].partition(":")[0], *["authn.nvidia.com"] * (entry["registry"] == "nvcr.io")]
-    )
+    """Returns the registries' logins as a netrc file."""
+    lines = []
+    for entry in credentials:
+        machines = [entry["registry"].partition(":")[0]]
+        if entry["registry"] == "nvcr.io":
+            machines.append("authn.nvidia.com")  # NGC hands out its tokens from this second host.
+        lines += [f"machine {machine} login {entry['login']} password {entry['password']}\n" for machine in machines]
+    return "".join(lines)

@@ -1,4 +1,4 @@
-"""The files through which each container feature takes part in jobs. Without them it is off."""
+"""The files through which each container feature takes part in jobs. Removing them turns the feature off."""
 
 from __future__ import annotations
 

@@ -16,6 +16,7 @@ from ..store import write_atomically
 
 
 def is_current(directory: Path, image: dict[str, Any]) -> bool:
+    """Whether the image's file exists and was imported from the source that is wanted now."""
     source = directory / f".{image['name']}.source"
     return (directory / f"{image['name']}.sqsh").exists() and source.exists() and source.read_text() == image["source"]
 
@@ -23,6 +24,7 @@ def is_current(directory: Path, image: dict[str, Any]) -> bool:
 def ensure_image(
     directory: Path, image: dict[str, Any], netrc: str, timeout: int, changes: Changes, check_mode: bool
 ) -> None:
+    """Imports the image unless it is current. A lock in the directory makes runs on other hosts wait."""
     name = image["name"]
     if is_current(directory, image):
         return

@@ -8,6 +8,7 @@ DIVERTING_BITS = 0b1101
 
 
 def control_bits(config: bytes) -> int:
+    """Returns the bridge's ACS control register, or 0 if it has no ACS capability."""
     offset, seen = EXTENDED_START, set()
     while offset >= EXTENDED_START and offset not in seen:
         seen.add(offset)

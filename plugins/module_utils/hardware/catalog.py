@@ -14,15 +14,15 @@ AMAZON = "1d0f"
 
 
 class GpuModel(NamedTuple):
-    # Its name in Slurm.
+    # The GPU's type in Slurm.
     type: str
     min_branch: int = 0
     min_cuda: tuple[int, int] = (11, 0)
     modules: str = "any"
     link_speed: str = "32.0 GT/s PCIe"
-    # Its NVLink domain can span nodes.
+    # Whether its NVLink domain can span nodes, which needs the IMEX service.
     imex: bool = False
-    # On a board with NVSwitches.
+    # The number of NVLinks that each GPU has on a board with NVSwitches.
     nvlinks: int = 0
 
 
@@ -44,6 +44,8 @@ NVLINK5_TYPES = ("b200", "b300")
 
 
 class Platform(NamedTuple):
+    """A GPU board, which fixes how many GPUs and NVSwitches a machine should have."""
+
     name: str
     gpu_type: str
     nvswitches: int
@@ -60,7 +62,10 @@ PLATFORMS = (
 
 
 def known_model(gpu: Gpu, described: Sequence[Mapping[str, Any]] = ()) -> GpuModel | None:
-    """`described` holds the entries of nvidia_gpu_models. Of a known GPU, an entry changes only what it sets."""
+    """Returns the GPU's model from the catalogue or from `described`, or None if neither has it.
+
+    `described` holds the entries of nvidia_gpu_models. For a GPU in the catalogue, an entry changes only what it sets.
+    """
     known = GPU_MODELS.get(gpu["device_id"])
     for entry in described:
         if entry["device_id"].lower().removeprefix("0x") == gpu["device_id"]:
@@ -73,17 +78,22 @@ def known_model(gpu: Gpu, described: Sequence[Mapping[str, Any]] = ()) -> GpuMod
 
 
 def gpu_model(gpu: Gpu, described: Sequence[Mapping[str, Any]] = ()) -> GpuModel:
+    """Returns the known model, or else one named after the GPU's product name or device id."""
     from_name = re.sub(r"[^a-z0-9]+", "_", (gpu["name"] or "").lower().removeprefix("nvidia")).strip("_")
     return known_model(gpu, described) or GpuModel(from_name or f"gpu_{gpu['device_id']}")
 
 
 def platform_of(machine: Machine) -> Platform | None:
+    """Returns the board that this machine has, or None if it has no known board or only a share of one."""
     types = {gpu_model(gpu).type for gpu in machine["gpus"]}
     return next((row for row in PLATFORMS if types == {row.gpu_type} and _has_whole_board(machine, row)), None)
 
 
 def _has_whole_board(machine: Machine, platform: Platform) -> bool:
-    """A virtual machine may be given a part of a board. A real one with a part has lost the rest."""
+    """Whether the machine should have the whole board.
+
+    A virtual machine may have been given only a part of one, but a physical machine with only a part has lost the rest.
+    """
     if machine["nvswitches"] == platform.nvswitches or any(each["manages_nvlink"] for each in machine["adapters"]):
         return True
     return not machine["virtual"] and (machine["nvswitches"] > 0 or platform.gpu_type in NVLINK5_TYPES)

@@ -17,7 +17,7 @@ VITAL_PARTS = (
     *("temperature", "gpu_power_readings", "power_readings", "clocks", "clocks_event_reasons"),
     "clocks_throttle_reasons",
 )
-# With this many of them unreadable, the GPU is dead, and it is not one query that failed.
+# A GPU counts as dead when this many vital parts are unreadable. Fewer may be just a failed query.
 DEAD_PARTS = 3
 NEEDS_RESET = "GPU requires reset"
 _PROCESS_NAME = re.compile(r"<process_name>(?:(?!\n<nvidia_smi_log).){0,4096}?</process_name>", re.DOTALL)
@@ -31,32 +31,39 @@ class DriverGpu(NamedTuple):
 
 
 class DriverView(NamedTuple):
+    """What nvidia-smi reports. `gpus` has the usable GPUs, by bus id."""
+
     version: str | None
     gpus: dict[str, DriverGpu]
     fabric_incomplete: bool = False
 
 
 def sysfs_bus_id(bus_id: str) -> str:
-    """nvidia-smi prints eight digits of domain and upper case."""
+    """Converts a bus id from nvidia-smi's form (eight digits of domain, upper case) to the kernel's."""
     domain, rest = bus_id.strip().lower().split(":", 1)
     return f"{int(domain, 16):04x}:{rest}"
 
 
 def without_noise(xml: str) -> str:
-    """A user chooses a process's name, and nvidia-smi prints whatever bytes it has."""
+    """Removes process names and characters that XML forbids.
+
+    Users choose those names, and nvidia-smi prints them raw.
+    """
     return _NOT_XML.sub("", _PROCESS_NAME.sub("", xml))
 
 
 def values_of(element: Element) -> set[str]:
+    """Returns every text within the element, without nvidia-smi's square brackets."""
     return {text.strip().strip("[]") for text in element.itertext()}
 
 
 def unreadable_parts(gpu: Element) -> list[str]:
+    """Returns the names of the vital parts for which this GPU reports an error instead of a value."""
     return [part.tag for part in gpu if part.tag in VITAL_PARTS and values_of(part) & {"Unknown Error", NEEDS_RESET}]
 
 
 def parse_query(xml: str) -> DriverView:
-    """Reads `nvidia-smi -q -x`. A GPU without a minor number is one that the driver cannot use."""
+    """Parses the output of `nvidia-smi -q -x`. GPUs that are lost, dead or without a minor number are left out."""
     try:
         root = ElementTree.fromstring(without_noise(xml).lstrip())
         if root.tag != "nvidia_smi_log":

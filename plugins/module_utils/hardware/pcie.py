@@ -1,4 +1,4 @@
-"""What can send traffic between GPUs and adapters the long way, through the CPU: ACS and the IOMMU."""
+"""Reads the two settings that can divert traffic between GPUs and adapters through the CPU: ACS and the IOMMU."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ FIRST_SWITCH, FIRST_DOWNSTREAM_PORT = 2, 3
 
 
 def read_pcie(sysfs: Path, machine: Machine) -> PcieStatus:
+    """Returns the IOMMU's mode, and the switch ports above the GPUs and adapters that have ACS on or cannot be read."""
     devices = sysfs / "bus/pci/devices"
     paths = [gpu["pci_path"] for gpu in machine["gpus"]]
     switches = {path[FIRST_SWITCH] for path in paths if len(path) > FIRST_SWITCH}

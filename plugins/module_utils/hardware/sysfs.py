@@ -23,7 +23,7 @@ class Devices(NamedTuple):
 
 
 def read_text(path: Path) -> str:
-    """Empty when the kernel has nothing to say; devices come and go while they are being read."""
+    """Returns the file's stripped text, or an empty string if it cannot be read. Devices can vanish at any moment."""
     try:
         return path.read_text(errors="replace").strip()
     except OSError:
@@ -31,6 +31,7 @@ def read_text(path: Path) -> str:
 
 
 def read_cpu(sysfs: Path, model: str) -> Cpu:
+    """Counts the sockets, cores and threads that are online."""
     threads = [
         (read_text(topology / "physical_package_id"), _core_of(topology))
         for topology in sysfs.glob("devices/system/cpu/cpu[0-9]*/topology")
@@ -41,13 +42,16 @@ def read_cpu(sysfs: Path, model: str) -> Cpu:
 
 
 def _core_of(topology: Path) -> str:
-    """Kernels differ in which of these they have. An offline CPU has none."""
+    """Returns a text that identifies the CPU's core, or nothing if it is offline.
+
+    Kernels differ in which files they have.
+    """
     names = ("thread_siblings_list", "core_cpus_list", "thread_siblings", "core_id")
     return next(filter(None, (read_text(topology / name) for name in names)), "")
 
 
 def read_cpu_memory_mib(sysfs: Path, gpus: list[Gpu]) -> int | None:
-    """Without the GPUs' memory. None where the kernel's total does not include that."""
+    """Returns the CPUs' own memory on a machine whose kernel also counts the GPUs' memory, and None on any other."""
     if not _has_type(gpus, COHERENT_TYPES):
         return None
     with_cpus = (node for node, cpulist in read_numa_cpus(sysfs).items() if cpulist)
@@ -56,12 +60,16 @@ def read_cpu_memory_mib(sysfs: Path, gpus: list[Gpu]) -> int | None:
 
 
 def read_numa_cpus(sysfs: Path) -> dict[str, str]:
+    """Returns each NUMA node's list of CPUs, as the kernel writes it."""
     nodes = sorted(sysfs.glob("devices/system/node/node[0-9]*"), key=lambda path: int(path.name[4:]))
     return {node.name[4:]: read_text(node / "cpulist") for node in nodes}
 
 
 def read_numa_sockets(sysfs: Path) -> dict[str, int]:
-    """Slurm, like hwloc, numbers sockets in the order of their first CPUs, whatever their physical ids."""
+    """Returns the socket of each NUMA node that lies within one socket.
+
+    Slurm, like hwloc, numbers sockets in the order of their first CPUs, whatever their physical ids.
+    """
     files = sysfs.glob("devices/system/cpu/cpu[0-9]*/topology/physical_package_id")
     package_of = dict(sorted((int(path.parents[1].name[3:]), read_text(path)) for path in files))
     packages = list(dict.fromkeys(package_of.values()))
@@ -74,7 +82,11 @@ def read_numa_sockets(sysfs: Path) -> dict[str, int]:
 
 
 def read_cores(sysfs: Path) -> list[list[int]]:
-    """As hwloc orders them: by socket, NUMA node, L3 cache and core, each by its first CPU."""
+    """Returns the CPU numbers of each core.
+
+    The cores are in hwloc's order, which is Slurm's: by socket, NUMA node, L3 cache and core, each ordered by its first
+    CPU.
+    """
     numa_nodes = [expand_list(cpulist) for cpulist in read_numa_cpus(sysfs).values()]
     first_of_node = {cpu: min(cpus) for cpus in numa_nodes for cpu in cpus}
     first_of_package: dict[str, int] = {}
@@ -88,12 +100,13 @@ def read_cores(sysfs: Path) -> list[list[int]]:
 
 
 def expand_list(text: str) -> list[int]:
-    """Reads the kernel's lists, such as 0-3,8."""
+    """Expands a list in the kernel's form, such as 0-3,8, into its numbers."""
     spans = re.findall(r"(\d+)(?:-(\d+))?", text)
     return [number for first, last in spans for number in range(int(first), int(last or first) + 1)]
 
 
 def read_devices(sysfs: Path) -> Devices:
+    """Returns the GPUs and network adapters on the PCI bus, and the number of NVSwitches."""
     gpus, adapters, nvswitches = [], [], 0
     for path in sorted(sysfs.glob("bus/pci/devices/*")):
         pci_class, vendor = read_text(path / "class")[2:6], read_text(path / "vendor")[2:]
@@ -103,7 +116,7 @@ def read_devices(sysfs: Path) -> Devices:
             nvswitches += 1
         elif pci_class in ADAPTER_CLASSES and not (path / "physfn").exists():
             adapters.append(_adapter(path, ADAPTER_CLASSES[pci_class]))
-    # Reading an adapter's VPD is slow, so only the boards that can have such adapters pay for it.
+    # Reading an adapter's VPD is slow, so it is read only on boards whose NVLink is managed through adapters.
     if _has_type(gpus, NVLINK5_TYPES):
         # Some boards mark only some of the bridge's functions.
         marked = (
@@ -124,12 +137,13 @@ def _has_type(gpus: list[Gpu], types: tuple[str, ...]) -> bool:
 
 
 def port_guid(sysfs: Path, bus_id: str) -> str | None:
-    """Of its first port: the second half of that port's first GID."""
+    """Returns the GUID of the adapter's first port, which is the second half of that port's first GID."""
     gid = min((sysfs / "bus/pci/devices" / bus_id).glob("infiniband/*/ports/*/gids/0"), default=None)
     return read_text(gid).replace(":", "")[16:] or None if gid else None
 
 
 def active_rdma_name(sysfs: Path, bus_id: str) -> str | None:
+    """Returns the adapter's RDMA name if it has an active port, and otherwise None."""
     states = sorted((sysfs / "bus/pci/devices" / bus_id).glob("infiniband/*/ports/*/state"))
     return next((state.parents[2].name for state in states if read_text(state).endswith(": ACTIVE")), None)
 

@@ -42,7 +42,7 @@ class Databases(NamedTuple):
 
 
 def account_commands(users: list[User], groups: list[Group], now: Databases) -> list[list[str]]:
-    """None of them removes a user, a group or a home."""
+    """Returns the commands that create or update these users and groups. None removes a user, a group or a home."""
     commands = [
         ["groupadd", "--gid", str(group["gid"]), group["name"]] for group in groups if group["name"] not in now.group
     ]

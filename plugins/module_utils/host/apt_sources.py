@@ -12,7 +12,11 @@ _WITH_MAIN = re.compile(r"^((?:deb[ \t]|Components:)[^#\n]*?[ \t]main\b[^#\n]*?)
 
 
 def with_components(text: str, components: list[str]) -> str:
-    """In place: a second entry for the same archive would have to repeat its signing options exactly."""
+    """Returns a sources file's text with the components added to each entry that has `main`.
+
+    Entries are edited in place, because a second entry for the same archive would have to repeat its signing options
+    exactly.
+    """
 
     def extend(entry: re.Match[str]) -> str:
         return " ".join([entry[1], *(name for name in components if name not in entry[1].split())]) + entry[2]
@@ -21,21 +25,24 @@ def with_components(text: str, components: list[str]) -> str:
 
 
 def system_sources() -> list[Path]:
+    """Returns the files that list the distribution's own archive."""
     return [APT / name for name in SYSTEM_SOURCES if (APT / name).exists()]
 
 
 def has_components(components: list[str]) -> bool:
+    """Whether the distribution's archive already has all these components turned on."""
     texts = (path.read_text(errors="replace") for path in system_sources())
     return all(with_components(text, components) == text for text in texts)
 
 
 def foreign_urls() -> list[str]:
-    """The repositories that someone other than Railyard has set up, without any credentials."""
+    """Returns the addresses of the repositories that Railyard did not set up, without any credentials."""
     paths = [*APT.glob("sources.list"), *APT.glob("sources.list.d/*.list"), *APT.glob("sources.list.d/*.sources")]
     return _urls([path for path in paths if not path.name.startswith("railyard-")])
 
 
 def own_urls() -> list[str]:
+    """Returns the addresses of the repositories that Railyard set up."""
     return _urls(list(APT.glob("sources.list.d/railyard-*.sources")))
 
 
@@ -46,7 +53,7 @@ def _urls(paths: list[Path]) -> list[str]:
 
 
 def forbidding_pins(names: list[str]) -> list[str]:
-    """The files that give one of these packages a priority below zero."""
+    """Returns the apt preference files that forbid one of these packages, by giving it a priority below zero."""
     return [
         str(path)
         for path in sorted([*APT.glob("preferences"), *APT.glob("preferences.d/*")])
@@ -62,6 +69,7 @@ def forbidding_pins(names: list[str]) -> list[str]:
 
 
 def without_credentials(text: str) -> str:
+    """Removes the user name and password from every address in the text."""
     return re.sub(r"//[^/\s]*@", "//", text)
 
 

@@ -15,11 +15,15 @@ from . import apt_sources, packages
 SECONDS = 300
 DPKG_JOURNAL = Path("/var/lib/dpkg/updates")
 UNITS = {"B": 1, "kB": 10**3, "MB": 10**6, "GB": 10**9, "TB": 10**12}
-# These hooks write stamps and databases of the real lists.
+# A trial must not run these hooks of `apt-get update`, which would update the host's own stamps and databases.
 HOOKS = ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success", "Post-Invoke-Stats")
 
 
 def ask(question: AptQuestion) -> AptAnswer:
+    """Tries the install of the packages that are missing, without installing them.
+
+    The answer has their sizes, or apt's objection in `problem`, or in `unknown` the reason why apt could not be asked.
+    """
     names = question["packages"]
     if apt_sources.has_components(question["components"]):
         names = names + question["from_components"]
@@ -41,7 +45,7 @@ def _ask_in(folder: Path, names: list[str], question: AptQuestion, answer: AptAn
     install = ["install", "--yes", "--print-uris", "--no-install-recommends", "--", *names]
     trial = programs.run([*apt, *install], SECONDS)
     if trial.status:
-        # The host's lists may be empty or old, so only fresh ones can say no.
+        # The host's lists may be empty or old, so a failure counts only with fresh ones.
         (folder / "lists/partial").mkdir(parents=True)
         apt += ["-o", f"Dir::State::lists={folder}/lists"]
         update = programs.run([*apt, "update", "--error-on=any"], SECONDS)
@@ -60,7 +64,10 @@ def _ask_in(folder: Path, names: list[str], question: AptQuestion, answer: AptAn
 
 
 def _configure(folder: Path, question: AptQuestion) -> Path:
-    """With the proxy and the pin that the role base has yet to write, and with apt's caches in `folder`."""
+    """Writes a temporary apt.conf and returns its path.
+
+    It keeps apt's caches in `folder`, and has the proxy and the pin that the role base will write later in the run.
+    """
     folder.chmod(0o755)  # apt downloads as a user of its own.
     (folder / "preferences").write_text(f"{question['pin']}\n{read_text(apt_sources.APT / 'preferences')}\n")
     lines = [
@@ -79,7 +86,10 @@ def _configure(folder: Path, question: AptQuestion) -> Path:
 
 
 def objections(outcome: programs.Outcome) -> str:
-    """The unmet dependencies, which apt lists on its standard output, or else its errors."""
+    """Returns why apt failed, as one line.
+
+    That is the unmet dependencies on its standard output, or else its errors.
+    """
     unmet = re.findall(r"^ +(?:\S+ : )?(?:Pre)?(?:Depends|Conflicts|Breaks): .*", outcome.stdout, re.MULTILINE)
     errors = re.findall(r"^E: (.*)", outcome.stderr, re.MULTILINE)
     said = "; ".join(line.strip().rstrip(".") for line in (unmet or errors)[:6]) or outcome.complaint

@@ -16,7 +16,10 @@ MAX_BYTES = 2**20
 
 
 def ensure_keys(name: str, keys: list[str], changes: Changes, check_mode: bool) -> None:
-    """Keys that the user added stay. Raises OSError when the user's own files are in the way."""
+    """Writes the keys to Railyard's block of the user's authorized_keys, and keeps the lines outside it.
+
+    Raises OSError when the user's own files are in the way.
+    """
     account = pwd.getpwnam(name)
     home = Path(account.pw_dir)
     with _acting_as(account):
@@ -37,7 +40,11 @@ def ensure_keys(name: str, keys: list[str], changes: Changes, check_mode: bool) 
 
 @contextmanager
 def _acting_as(account: pwd.struct_passwd) -> Iterator[None]:
-    """With the user's own rights a link cannot lead anywhere new, and root squash on NFS does not matter."""
+    """Acts with the user's rights instead of root's.
+
+    A symbolic link of the user's then cannot redirect a write to somebody else's file, and root squash on NFS does not
+    matter.
+    """
     groups, gid = os.getgroups(), os.getegid()
     os.setgroups([])
     os.setegid(account.pw_gid)

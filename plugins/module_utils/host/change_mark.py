@@ -1,4 +1,7 @@
-"""A mark that is new after each change of a host, so that a test job is still owed after an interrupted run."""
+"""A random token that is replaced whenever a run changes the host.
+
+The role verify compares it with the token at the last test job, so the job still runs after an interrupted run.
+"""
 
 from __future__ import annotations
 
@@ -12,15 +15,17 @@ MARK = Path("/var/cache/railyard-verify/changed")
 
 
 def read() -> str:
+    """Returns the current token, or an empty string if there is none."""
     with suppress(OSError, ValueError):
         return MARK.read_text()
     return ""
 
 
 def renew() -> str:
+    """Stores a new token and returns it."""
     mark = uuid.uuid4().hex
     if not Path("/etc/railyard").is_dir():
-        return mark  # Some other playbook uses the module, on a host of no cluster.
-    with suppress(OSError):  # The run that made the change still knows of it.
+        return mark  # This host is in no cluster, so no test job will ask for the token.
+    with suppress(OSError):  # Even if it cannot be stored, this run gets the new token.
         write_atomically(MARK, mark.encode())
     return mark

@@ -22,13 +22,13 @@ from ..text import with_block
 from .modes import read_mode
 from .systemd import note_removal
 
-# Root runs or trusts what lies below these.
+# Root runs or trusts the files in these directories, so no other user may be able to write there.
 SYSTEM_TREES = ("/etc", "/usr/local/lib/railyard", "/usr/local/libexec", "/usr/local/sbin")
 OTHERS_WRITE = stat.S_IWGRP | stat.S_IWOTH
 
 
 def check_entry(entry: dict[str, Any]) -> None:
-    """Refuses what would otherwise fail after other entries have been written."""
+    """Refuses a bad mode or a dangerous removal. Call it on all entries before any of them is written."""
     try:
         _mode(entry)
     except Refusal as error:
@@ -38,7 +38,10 @@ def check_entry(entry: dict[str, Any]) -> None:
 
 
 def ensure_path(module: AnsibleModule, entry: dict[str, Any], declared: set[str], changes: Changes) -> set[str]:
-    """Returns the paths whose content changed."""
+    """Brings one entry of `files` to its declared state, and returns the paths whose content changed.
+
+    `declared` has the paths of all entries; an exclusive directory keeps only those.
+    """
     path = Path(entry["path"])
     if entry["state"] == "absent":
         return _remove(module, [path] if os.path.lexists(path) else [], changes)
@@ -62,7 +65,10 @@ def ensure_path(module: AnsibleModule, entry: dict[str, Any], declared: set[str]
 
 
 def close_parents(module: AnsibleModule, paths: set[str], changes: Changes) -> None:
-    """Whoever can write to a directory can replace the files in it, or add a prolog."""
+    """Removes unsafe write permissions from the system directories above these paths.
+
+    Whoever can write to such a directory could replace the files in it, or add a prolog that root runs.
+    """
     parents = {parent for path in paths for parent in Path(path).parents if str(parent) not in paths}
     for parent in sorted(parents):
         if any(map(parent.is_relative_to, SYSTEM_TREES)) and parent.is_dir():
@@ -84,7 +90,10 @@ def _close_to_others(module: AnsibleModule, path: Path, changes: Changes) -> Non
 
 
 def edit_text(module: AnsibleModule, path: Path, edit: Callable[[str], str], changes: Changes) -> None:
-    """For a file of the system's own, which keeps its owner and mode. It may hold a password, so there is no diff."""
+    """Applies `edit` to an existing file, and keeps its owner and mode.
+
+    The file may hold a password, so no diff is shown.
+    """
     before = path.read_text(errors="surrogateescape")
     if (after := edit(before)) != before:
         changes.note(f"edit {path}")
@@ -93,6 +102,7 @@ def edit_text(module: AnsibleModule, path: Path, edit: Callable[[str], str], cha
 
 
 def _draft(module: AnsibleModule, path: Path, content: bytes) -> str:
+    """Writes the content to a temporary file beside `path`, and returns that file's name."""
     try:
         with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".railyard-", delete=False) as draft:
             module.add_cleanup_file(draft.name)
@@ -103,6 +113,7 @@ def _draft(module: AnsibleModule, path: Path, content: bytes) -> str:
 
 
 def _ensure_content(module: AnsibleModule, entry: dict[str, Any], changes: Changes) -> bool:
+    """Returns whether the content had to change."""
     path = Path(entry["path"]).resolve()
     before = path.read_bytes() if path.exists() else None
     after = _wanted_content(entry, before or b"")

@@ -1,4 +1,4 @@
-"""Creating a home that several hosts may be creating at the same moment."""
+"""Creates home directories, which several hosts may try at the same moment on shared storage."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from ..module import Changes
 
 
 def ensure_home(name: str, changes: Changes, check_mode: bool) -> None:
+    """Creates a missing home from /etc/skel. It is built under another name and then renamed, so one host wins."""
     account = pwd.getpwnam(name)
     home = Path(account.pw_dir)
     if os.path.lexists(home):

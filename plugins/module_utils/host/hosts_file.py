@@ -22,12 +22,18 @@ MARK = "  # Railyard"
 
 
 def render_table(entries: list[tuple[str, list[str]]]) -> str:
-    """Every line is a comment, so that slurm.conf can include the table."""
+    """Returns the table of the cluster's addresses and names.
+
+    Every line is a comment, so that slurm.conf can include it.
+    """
     return "".join(f"{ENTRY}{address} {' '.join(names)}\n" for address, names in entries)
 
 
 def merge(hosts: str, table: str) -> str:
-    """Puts the table's lines first, and takes its names off every other line, such as that of 127.0.1.1."""
+    """Returns the new text of /etc/hosts.
+
+    The table's lines come first, and its names are removed from lines that contradict it, such as that of 127.0.1.1.
+    """
     entries = [line.removeprefix(ENTRY).split() for line in table.splitlines() if line.startswith(ENTRY)]
     address_of = {name.lower(): address for address, *names in entries for name in names}
     lines = [" ".join(entry) + MARK for entry in entries]
@@ -45,12 +51,14 @@ def merge(hosts: str, table: str) -> str:
 
 
 def _shadows(name: str, address: str, address_of: dict[str, str]) -> bool:
+    """Whether a line with this name and address would give one of the cluster's hosts a wrong address."""
     if address.startswith("127.") or address == "::1":
         return name.partition(".")[0] in address_of
     return ":" not in address and address_of.get(name, address) != address
 
 
 def replace(path: Path, text: str) -> None:
+    """Replaces the file's content, in one step where that is possible."""
     path = path.resolve()
     draft = path.with_name(f".{path.name}.railyard")
     draft.write_text(text, errors="surrogateescape")
@@ -64,7 +72,7 @@ def replace(path: Path, text: str) -> None:
 
 
 def newest_table() -> tuple[int, str]:
-    """Returns its modification time and its text."""
+    """Returns the modification time and text of the newest table, from Railyard's copy or Slurm's."""
     tables = [(TABLE.stat().st_mtime_ns, TABLE.read_text())]
     for directory in SLURM_DIRECTORIES:
         copy = Path(directory, SLURM_COPY)

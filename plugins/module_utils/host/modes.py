@@ -1,4 +1,4 @@
-"""A file's mode, however YAML has handed it over."""
+"""Reads a file's mode, whether YAML delivered it as text or as a number."""
 
 from __future__ import annotations
 
@@ -10,7 +10,11 @@ OCTAL = r"(0o?)?[0-7]{1,4}"
 
 
 def read_mode(given: object) -> int:
-    """YAML reads an unquoted 0640 as the number 416, and 640 as 640. A number counts if just one reading is usual."""
+    """Returns the mode as a number, or refuses one that is ambiguous.
+
+    YAML reads an unquoted 0640 as the number 416, and 640 as the number 640. So a number is tried both ways, and
+    accepted only if exactly one gives a plausible mode.
+    """
     text = str(given)
     as_digits = [int(text, 8)] if re.fullmatch(OCTAL, text) else []
     if isinstance(given, int) and not isinstance(given, bool):
@@ -23,7 +27,11 @@ def read_mode(given: object) -> int:
 
 
 def _is_usual(mode: int) -> bool:
-    """Whoever has any right can read, and no class has a right that the one before it lacks."""
+    """Whether this is a plausible mode.
+
+    The owner can read, nobody can write without reading, the group has no right that the owner lacks, and others have
+    none that the group lacks.
+    """
     owner, group, others = (mode >> 6) & 7, (mode >> 3) & 7, mode & 7
     narrows = not (group & ~owner or others & ~group)
     all_can_read = all(rights & 4 or rights in (0, 1) for rights in (group, others)) and owner & 4

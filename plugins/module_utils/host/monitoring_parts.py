@@ -13,7 +13,11 @@ HOOKS = "usr/local/libexec/railyard"
 
 
 class Part(NamedTuple):
-    """`mark` is a file that only Railyard writes. It goes last, so an interrupted run leaves the part to the next."""
+    """The units to stop or restart, and the files to remove, to turn one part off.
+
+    `mark` is a file that only Railyard writes, and shows that the part is set up. It is removed last, so that the next
+    run finishes what an interrupted one began.
+    """
 
     mark: str
     stop: tuple[str, ...] = ()
@@ -61,7 +65,7 @@ PARTS = {
             f"{UNITS}/railyard-alertmanager-guard.service",
         ),
     ),
-    # rsyslog itself goes on: many systems come with it, and write their own logs through it.
+    # rsyslog keeps running: many systems come with it, and write their own logs through it.
     "logs": Part(
         mark="etc/systemd/journald.conf.d/railyard.conf",
         remove=("etc/rsyslog.d/10-railyard.conf",),
@@ -72,11 +76,12 @@ PARTS = {
 
 
 def present(root: Path = Path("/")) -> list[str]:
+    """Returns the names of the parts that Railyard has set up on this host."""
     return [name for name, part in PARTS.items() if (root / part.mark).exists()]
 
 
 def turn_off(names: list[str], changes: Changes, check_mode: bool, root: Path = Path("/")) -> None:
-    """Packages and data stay, and so does a part that Railyard did not set up."""
+    """Turns the named parts off, if Railyard set them up. Their packages and data stay."""
     parts = [PARTS[name] for name in present(root) if name in names]
 
     def control(unit: Unit, verb: str) -> None:
@@ -92,7 +97,7 @@ def turn_off(names: list[str], changes: Changes, check_mode: bool, root: Path = 
 
     for part in parts:
         for unit in map(Unit, part.stop):
-            # Also one that is not active: it may be between two restarts.
+            # An inactive unit is stopped too, because it may be waiting to restart.
             if unit.exists:
                 control(unit, "stop")
             if unit.enabled:

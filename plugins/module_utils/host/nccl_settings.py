@@ -21,24 +21,28 @@ OVERRIDDEN = "# Overridden by Railyard's variables: "
 
 
 def foreign_lines(text: str) -> list[str]:
-    """All of somebody else's file, or the kept part of Railyard's."""
+    """Returns the lines of an nccl.conf that Railyard did not write."""
     before, _, rest = text.partition(HEADER)
     foreign = before + rest.partition(KEPT)[2]
     return [line.removeprefix(OVERRIDDEN) for line in foreign.splitlines() if line.strip()]
 
 
 def foreign_settings(text: str) -> dict[str, str]:
-    """NCCL takes the first line for a name."""
+    """Returns the settings that Railyard did not write. If a name is repeated the first line counts, as in NCCL."""
     pairs = (line.split("=", 1) for line in reversed(foreign_lines(text)) if "=" in line and not line.startswith("#"))
     return {pair[0]: pair[1] for pair in pairs}
 
 
 def merged(current: str, planned: str, declared: Collection[str]) -> str:
-    """The operator's variables, `declared`, come before the image's settings, and those before Railyard's guesses."""
+    """Returns the new nccl.conf, made of the planned settings and the lines that Railyard did not write.
+
+    For the names in `declared`, which the operator chose, the planned value wins. For other names, the host image's
+    line wins over what Railyard discovered.
+    """
     yielded = foreign_settings(current).keys() - set(declared)
     own = [line for line in planned.removeprefix(HEADER).splitlines() if _name(line) not in yielded]
     kept = [OVERRIDDEN + line if _name(line) in declared else line for line in foreign_lines(current)]
-    # The mark is there even with nothing below it, for a script that appends.
+    # KEPT is written even with nothing below it, so that lines which a script appends later are kept.
     return HEADER + "".join(f"{line}\n" for line in [*own, KEPT.rstrip(), *kept])
 
 

@@ -1,4 +1,4 @@
-"""From installed driver packages to a driver that answers."""
+"""Checks that the driver's kernel module was built, and loads it."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ MODULE_NAME = re.compile(r"nvidia(-current)?(-open)?\.ko(\.(gz|xz|zst))?")
 
 
 def pin_to(package: str) -> str:
+    """Pins all the driver's packages to the newest available version of this package, and returns that version."""
     if packages.lists_are_stale():
         packages.update_lists()
     version = packages.newest_offered(f"{package}=*").partition("=")[2].partition("-")[0]
@@ -32,7 +33,10 @@ def has_module(kernel: str) -> bool:
 
 
 def kernel_for_signed_modules() -> str:
-    """The one that the next boot starts. Ubuntu's package of signed modules may have just brought it."""
+    """Returns the kernel that the next boot will start, and refuses if it has no NVIDIA module.
+
+    Ubuntu's package of signed modules may just have installed that kernel.
+    """
     kernel = newest_kernel() or platform.release()
     if not has_module(kernel):
         raise Refusal(
@@ -43,13 +47,17 @@ def kernel_for_signed_modules() -> str:
 
 
 def missing_extra_modules(kernel: str) -> list[str]:
-    """The signed modules bring a bare kernel. Without these, it would start with no RDMA drivers."""
+    """Returns the linux-modules-extra package that the new kernel needs, if the running kernel has one.
+
+    Ubuntu's signed modules install a kernel without it, which would boot with no RDMA drivers.
+    """
     if not packages.installed([f"linux-modules-extra-{platform.release()}"]):
         return []
     return packages.missing([f"linux-modules-extra-{kernel}=*"])
 
 
 def check_built(kernel: str, install_error: str | None) -> None:
+    """Refuses, with the likely cause from DKMS's log, if the kernel has no NVIDIA module."""
     if has_module(kernel):
         return
     logs = Path("/var/lib/dkms").glob("nvidia*/*/build/make.log")
@@ -61,7 +69,7 @@ def check_built(kernel: str, install_error: str | None) -> None:
 
 
 def load(branch: int) -> tuple[str | None, str]:
-    """Returns the version that answers, or None and the reason."""
+    """Loads the driver. Returns its version and an empty string, or None and the reason why it does not answer."""
     if Path("/sys/module/nouveau").exists():
         return None, "nouveau holds the GPUs"
     loading = programs.run(["modprobe", "nvidia"], 300)
@@ -71,7 +79,7 @@ def load(branch: int) -> tuple[str | None, str]:
         version = nvidia_smi.query().version or ""
     except Refusal as error:
         return None, str(error)
-    # A retired branch's packages lead to a newer branch, so their names prove nothing.
+    # A retired branch's packages install a newer branch, so only the loaded version shows which one this is.
     if not version.startswith(f"{branch}."):
         raise Refusal(
             f"The packages of driver {branch} gave driver {version}. Set nvidia_driver_branch to that branch."

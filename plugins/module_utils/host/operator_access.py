@@ -1,4 +1,4 @@
-"""How the operator of this run gets into the host and becomes root."""
+"""Finds out how the user that Ansible connects as logs in and becomes root, so that no change locks them out."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ from ..records import OperatorAccess
 from ..text import BLOCK_BEGIN, BLOCK_END
 
 SUDOERS = Path("/etc/sudoers.d/railyard")
-# The files below /etc in which a group can open or close the way in.
+# The files below /etc that can allow or deny logins or sudo to a group.
 ACCESS_RULES = ("sudoers", "sudoers.d/*", "doas.conf", "ssh/sshd_config", "ssh/sshd_config.d/*", "security/access.conf")
 NO_KEY, LOCAL = "no key", "local"
 
 
 def read() -> OperatorAccess | None:
-    """None for root, whom users_list cannot name."""
+    """Returns that user's keys, groups and sudo rules. Returns None for root, whom users_list cannot change."""
     session = _ssh_session()
     try:
         account = pwd.getpwnam(os.environ.get("SUDO_USER") or session.get("USER", "root"))
@@ -50,18 +50,23 @@ def read() -> OperatorAccess | None:
 
 
 def count_full_grants(listing: str) -> int:
-    """Reads `sudo -l`."""
+    """Counts the rules in the output of `sudo -l` that allow every command without a password."""
     return len(re.findall(r"^ +\((?:ALL|root)\b[^)]*\) (?:\w+: )*NOPASSWD: (?:\w+: )*ALL$", listing, re.MULTILINE))
 
 
 def split_keys(text: str) -> tuple[list[str], list[str]]:
+    """Splits an authorized_keys file into the keys in Railyard's block and the user's own."""
     before, _, rest = text.partition(BLOCK_BEGIN)
     block, _, after = rest.partition(BLOCK_END)
     return _settings(block), _settings(f"{before}\n{after}")
 
 
 def login_in(message: str) -> str | None:
-    """Reads sshd's line for a login. A certificate is trusted for its signer, not for its own key."""
+    """Returns the key's fingerprint from sshd's log line for a login.
+
+    Returns NO_KEY for a login that needed no key, and None when the line does not tell. A certificate gives None,
+    because it is trusted for its signer and not for its own key.
+    """
     if not message.startswith("Accepted "):
         return None
     key = re.search(r"ssh2: (\S+) (SHA256:\S+)", message)
@@ -71,6 +76,7 @@ def login_in(message: str) -> str | None:
 
 
 def _login(name: str, session: dict[str, str]) -> str | None:
+    """Returns how this connection logged in: LOCAL without SSH, and otherwise as `login_in` says."""
     if not session:
         return LOCAL
     address, port = session["SSH_CONNECTION"].split()[:2]
@@ -81,7 +87,10 @@ def _login(name: str, session: dict[str, str]) -> str | None:
 
 
 def _ssh_session() -> dict[str, str]:
-    """sudo drops these variables, so they come from the outermost ancestor that has them."""
+    """Returns the environment of the SSH session, or an empty one without SSH.
+
+    sudo drops SSH's variables, so this reads the outermost ancestor process that has them.
+    """
     session, pid = {}, os.getpid()
     with suppress(OSError):
         while pid > 1:
@@ -94,7 +103,11 @@ def _ssh_session() -> dict[str, str]:
 
 
 def _authorized_keys(account: pwd.struct_passwd) -> str:
-    """As the user, for root squash, and in another process, which a dead file server cannot hold for long."""
+    """Reads the user's authorized_keys.
+
+    It reads as the user, because of root squash, and in another process with a timeout, because the file server may
+    hang.
+    """
     as_user = ["setpriv", f"--reuid={account.pw_uid}", f"--regid={account.pw_gid}", "--clear-groups"]
     return programs.run([*as_user, "head", "--bytes=1M", f"{account.pw_dir}/.ssh/authorized_keys"], 5).stdout
 
@@ -108,11 +121,12 @@ def _lines(paths: Iterable[Path]) -> list[str]:
 
 
 def _settings(text: str) -> list[str]:
+    """Returns the lines that are neither empty nor comments."""
     return [line for line in map(str.strip, text.splitlines()) if line and not line.startswith("#")]
 
 
 def _words(lines: Iterable[str]) -> list[str]:
-    """A line of sudoers names a group with a percent sign."""
+    """Returns the words in these access rules that could name a group. In sudoers, those follow a percent sign."""
     naming = re.compile(r"(allowgroups|denygroups|match|permit|deny)\s|[+-]\s*:", re.IGNORECASE)
     return sorted(
         {word for line in lines for word in re.findall(r"[\w.*?-]+" if naming.match(line) else r"%([\w.-]+)", line)}

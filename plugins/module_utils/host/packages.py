@@ -1,4 +1,4 @@
-"""What dpkg and apt already have, and the installs that Ansible's apt module cannot do."""
+"""Asks dpkg and apt what is installed, and does the installs that Ansible's apt module cannot."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ APT_ENVIRONMENT = {"NEEDRESTART_SUSPEND": "1", "DEBIAN_FRONTEND": "noninteractiv
 APT_GET = ["apt-get", "-yq", "-o", "DPkg::Lock::Timeout=600", "-o", "DPkg::Options::=--force-confold"]
 # Ansible's apt module writes this file for the length of an install, and leaves it there when it is cut off.
 START_POLICY = Path("/usr/sbin/policy-rc.d")
-# A shell exits with 101, "forbidden", for this number too. It tells our file from an administrator's own.
+# The exit status in our policy-rc.d. A shell reduces it to 101, "forbidden"; the extra 256 shows that the file is ours.
 FORBID_STARTS = 101 + 256
 
 
@@ -38,12 +38,13 @@ class Package(NamedTuple):
     held: bool
 
     def matches(self, wish: str) -> bool:
-        """`wish` is a name or name=version, and either may have wildcards."""
+        """Whether this package fits `wish`, which is a name or name=version. Both parts may have wildcards."""
         name, _, version = wish.partition("=")
         return fnmatchcase(self.name, name) and fnmatchcase(self.version, version or "*")
 
 
 def installed(wishes: Sequence[str]) -> list[Package]:
+    """Returns the installed packages that fit any of the wishes."""
     if not wishes:
         return []
     columns = "${db:Status-Status} ${db:Status-Want} ${Package} ${Version}\n"
@@ -59,6 +60,7 @@ def installed_versions(wishes: Sequence[str]) -> dict[str, str]:
 
 
 def missing(wishes: Sequence[str]) -> list[str]:
+    """Returns the wishes that no installed package fits."""
     present = installed(wishes)
     return sorted({wish for wish in wishes if not any(package.matches(wish) for package in present)})
 
@@ -66,7 +68,10 @@ def missing(wishes: Sequence[str]) -> list[str]:
 def install_exactly(
     wishes: Sequence[str], may_remove: bool = False, environment: Mapping[str, str] | None = None
 ) -> None:
-    """Each is a file or name=version. Ansible's module loses to the priority of NVIDIA's pins."""
+    """Installs .deb files, or packages given as name=version, even if that is a downgrade or they are held.
+
+    Ansible's apt module cannot, because NVIDIA's pins outrank the version that it asks for.
+    """
     finish_interrupted()
     if lists_are_stale():
         update_lists()
@@ -86,7 +91,10 @@ def hold(names: Sequence[str]) -> None:
 
 
 def run_when_unlocked(argv: Sequence[str], environment: Mapping[str, str] | None = None) -> None:
-    """DPkg::Lock::Timeout covers only dpkg's lock in an install. For every other lock, apt gives up at once."""
+    """Runs an apt command, and tries again for up to LOCK_SECONDS while another apt holds a lock.
+
+    apt's own DPkg::Lock::Timeout covers only dpkg's lock during an install; on every other lock, apt gives up at once.
+    """
     deadline = time.monotonic() + LOCK_SECONDS
     while (outcome := programs.run(argv, APT_SECONDS, environment)).status:
         if not LOCK_IS_TAKEN.search(outcome.stderr) or time.monotonic() > deadline:
@@ -100,7 +108,11 @@ def purge(names: Sequence[str]) -> None:
 
 
 def apt_is_free() -> bool:
-    """unattended-upgrades shows only by its lock, since a process of that name also waits for the shutdown."""
+    """Whether no apt or dpkg is at work.
+
+    unattended-upgrades is recognised by its lock and not by its name, because a process of that name always runs,
+    waiting for the shutdown.
+    """
     return programs.run(["pidof", "apt-get", "dpkg"]).status != 0 and not any(map(is_locked, DPKG_LOCKS))
 
 
@@ -116,18 +128,22 @@ def is_locked(path: Path) -> bool:
 
 
 def start_policy_was_left() -> bool:
-    """While it is there, a package's security update does not restart its service."""
+    """Whether an interrupted install left Railyard's policy-rc.d behind.
+
+    While that file is there, a package's security update does not restart its service.
+    """
     is_ours = START_POLICY.is_file() and START_POLICY.read_bytes().endswith(b"\nexit %d\n" % FORBID_STARTS)
     return is_ours and apt_is_free()
 
 
 def finish_interrupted() -> None:
-    """The apt of a run that was killed may still be at work, or may have been cut off with the power."""
+    """Waits for any apt that is still running, and then configures the packages that an interrupted one left."""
     if programs.wait_for(apt_is_free, LOCK_SECONDS) and any(Path("/var/lib/dpkg/updates").iterdir()):
         programs.run(["dpkg", "--force-confold", "--configure", "--pending"], APT_SECONDS, APT_ENVIRONMENT)
 
 
 def newest_offered(wish: str) -> str:
+    """Returns name=version for the newest available version that fits name=pattern, or refuses."""
     name, _, pattern = wish.partition("=")
     offered = [line.split("|")[1].strip() for line in programs.output_of(["apt-cache", "madison", name]).splitlines()]
     if fitting := [version for version in offered if fnmatchcase(version, pattern)]:
@@ -136,6 +152,7 @@ def newest_offered(wish: str) -> str:
 
 
 def lists_are_stale() -> bool:
+    """Whether apt's package lists are missing, more than an hour old, or older than its sources."""
     if not any(APT_LISTS.glob("*Packages*")) or not (APT_LISTS / "partial").exists():
         return True
     updated = (APT_LISTS / "partial").stat().st_mtime

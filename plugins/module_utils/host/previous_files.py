@@ -1,4 +1,4 @@
-"""The way back, for a service that does not start on its new files."""
+"""Keeps a copy of configuration files, to restore if a service does not start with the new ones."""
 
 from __future__ import annotations
 
@@ -11,13 +11,16 @@ from ..disk import write_atomically
 
 
 class PreviousFiles:
-    """Holds the files as they are now. A file that does not exist yet has no way back."""
+    """Remembers these files' content, owner and mode. A file that does not exist yet cannot be restored."""
 
     def __init__(self, paths: Iterable[str]) -> None:
         self._kept = {path: (Path(path).read_bytes(), Path(path).stat()) for path in paths if Path(path).is_file()}
 
     def put_back(self, paths: set[str]) -> bool:
-        """Does nothing, and returns False, unless all of them can go back."""
+        """Restores the files and returns True.
+
+        If any of them was not remembered, it restores none and returns False.
+        """
         if not paths or not paths <= self._kept.keys():
             return False
         for path in paths:

@@ -1,6 +1,7 @@
-"""Changed prologs and epilogs are on trial: until a user's job has passed them, a failure falls back on the old ones.
+"""Keeps the previous prologs and epilogs until a user's job has passed the changed ones.
 
-roles/slurm/files/run-scripts.sh does the falling back, and ends the trial.
+During that trial, if a changed script fails, the previous scripts run instead. roles/slurm/files/run-scripts.sh does
+that, and ends the trial.
 """
 
 from __future__ import annotations
@@ -15,19 +16,23 @@ TRIALS = Path("/var/lib/railyard-script-trials")
 
 
 def digest(scripts: Mapping[str, bytes]) -> str:
+    """Returns one checksum over the scripts' names and contents."""
     parts = (name.encode() + hashlib.sha256(content).digest() for name, content in sorted(scripts.items()))
     return hashlib.sha256(b"".join(parts)).hexdigest()
 
 
 def is_changing(kind: str, wanted_digest: str) -> bool:
-    """A new host has nothing to fall back on, and takes no job before its test job."""
+    """Whether the installed scripts of this kind differ from the wanted ones.
+
+    It is False on a new host, which has no previous scripts and takes no user's job before its test job.
+    """
     installed = SCRIPTS / kind
     scripts = {path.name: path.read_bytes() for path in installed.glob("*") if path.is_file()}
     return installed.is_dir() and digest(scripts) != wanted_digest
 
 
 def begin(kind: str) -> None:
-    """Scripts that are themselves on trial never become the ones to fall back on."""
+    """Saves the installed scripts as the previous ones, unless they are still on trial themselves."""
     trial = TRIALS / kind
     trial.mkdir(mode=0o700, parents=True, exist_ok=True)
     TRIALS.chmod(0o755)
@@ -46,5 +51,6 @@ def is_on_trial(kind: str) -> bool:
 
 
 def failure(kind: str) -> str | None:
+    """Returns the report of a changed script that failed during the trial, if one did."""
     path = TRIALS / kind / "failure"
     return path.read_text(errors="replace").strip() if is_on_trial(kind) and path.exists() else None

@@ -17,7 +17,11 @@ ALIVE_SECONDS = 8
 
 
 def check_alive(service: dict[str, Any]) -> None:
-    """To systemd a daemon that hangs is active. Only silence counts here: a command that fails has had an answer."""
+    """Refuses if the service's `alive` command times out twice.
+
+    systemd calls a hung daemon active, so it cannot tell. A command that fails quickly is fine, because the daemon
+    answered it.
+    """
     name, probe = service["name"], service.get("alive")
     if probe and all(programs.run(probe, ALIVE_SECONDS).status == programs.TIMED_OUT for _ in range(2)):
         raise Refusal(f"{name} does not answer. See `journalctl -u {name}`, and run `systemctl restart {name}` there.")
@@ -26,7 +30,11 @@ def check_alive(service: dict[str, Any]) -> None:
 def ensure_service(
     service: dict[str, Any], rewritten: set[str], previous: PreviousFiles, changes: Changes, check_mode: bool
 ) -> None:
-    """`rewritten` holds the paths that this call changed, which in check mode the disk does not show."""
+    """Starts, stops or restarts the service as its state and its watched files require.
+
+    If it does not start with changed files, the previous ones are restored. `rewritten` has the paths that this task
+    changed, which in check mode the disk does not show.
+    """
     unit = Unit(service["name"])
     verbs = _verbs(unit, service, rewritten)
     for verb in verbs:
@@ -43,6 +51,7 @@ def ensure_service(
 
 
 def _verbs(unit: Unit, service: dict[str, Any], rewritten: set[str]) -> list[str]:
+    """Returns the systemctl commands that the unit needs, in order."""
     if service["state"] == "stopped":
         due = {"stop": unit.active or unit.starting, "disable": unit.enabled}
         return [verb for verb, is_due in due.items() if is_due]

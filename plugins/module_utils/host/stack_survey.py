@@ -1,4 +1,4 @@
-"""One read-only look at a host's GPU and RDMA software."""
+"""Reads which GPU, RDMA and container software a host has. It changes nothing."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from . import apt_sources, nccl_settings
 from .packages import CACHE, installed_versions
 
 DRIVER_CHOICE_FILE = Path("/etc/railyard/nvidia-driver.json")
-# All that the plan may want or must know of. A planned package that is not here costs a trip to ask apt in every run.
+# The packages that the planner needs to know about. It asks apt in every run about a planned one that is not listed.
 PACKAGES = (
     *(
         "nvidia-*",
@@ -50,6 +50,7 @@ BOOT, MODULES = Path("/boot"), Path("/lib/modules")
 
 
 def read_stack(sysfs_root: Path, machine: Machine, view: DriverView, packages: Sequence[str] = ()) -> StackStatus:
+    """Returns what the planner needs to know of that software. `packages` names extra packages to look for."""
     banner = read_text(Path("/proc/driver/nvidia/version"))
     choice = read_record(DRIVER_CHOICE_FILE, DriverChoice) if DRIVER_CHOICE_FILE.exists() else None
     bus_ids = [adapter["bus_id"] for adapter in machine["adapters"]]
@@ -84,16 +85,21 @@ def newest_kernel() -> str | None:
 
 
 def lacks_rdma_modules(tree: Path) -> bool:
-    """Ubuntu's cloud images leave them to linux-modules-extra."""
+    """Whether this kernel's modules lack the RDMA drivers, which Ubuntu's cloud images keep in linux-modules-extra."""
     listed = read_text(tree / "modules.dep") + read_text(tree / "modules.builtin")
     return bool(listed) and not all(f"/{name}.ko" in listed for name in ("ib_umad", "mlx5_ib"))
 
 
 def _author(path: Path) -> str:
+    """Returns who wrote the file: railyard, foreign, or nobody if it does not exist."""
     if not os.path.lexists(path):
         return "nobody"
     return "railyard" if read_text(path).startswith(HEADER) else "foreign"
 
 
 def is_in_force(hook: str) -> bool:
+    """Whether this hook file is active.
+
+    Pyxis's plugstack file always exists, and is active only when it is not empty.
+    """
     return bool(read_text(Path(hook))) if hook == hooks.PLUGSTACK else os.path.lexists(hook)

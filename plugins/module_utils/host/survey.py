@@ -1,4 +1,4 @@
-"""One read-only look at a host."""
+"""Reads a host's hardware and the state of its system. It changes nothing."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ TIME_DAEMONS = ("chrony", "ntpsec", "openntpd", "systemd-timesyncd")
 
 
 def read_machine(sysfs_root: Path) -> tuple[Machine, DriverView, str | None]:
-    """Also returns what the driver said, and why it could not be asked, if it could not."""
+    """Returns the host's hardware, what nvidia-smi reported, and nvidia-smi's error if it failed."""
     release = dict(re.findall(r'^(\w+)="?([^"\n]*)', read_text(Path("/etc/os-release")), re.MULTILINE))
     model = re.search(r"^model name\s*: (.*)", read_text(Path("/proc/cpuinfo")), re.MULTILINE)
     devices = sysfs.read_devices(sysfs_root)
@@ -58,6 +58,7 @@ def read_machine(sysfs_root: Path) -> tuple[Machine, DriverView, str | None]:
 
 
 def read_status() -> Status:
+    """Returns the facts that may differ from run to run, such as addresses, users, free space and Slurm's state."""
     packages = installed_versions([*TIME_DAEMONS, "slurm-smd", "slurm-wlm-basic-plugins"])
     daemons = programs.run(["systemctl", "is-active", "slurmd", "slurmctld", "sackd"])
     routes = _ip("route", "show", "default")
@@ -100,7 +101,7 @@ def _add_driver_view(gpus: list[Gpu], view: DriverView) -> None:
 
 
 def _is_virtual() -> bool:
-    """A container sees the devices of the machine around it, whatever that is."""
+    """Whether this is a virtual machine. A container never counts as one, whatever the machine around it is."""
     in_vm, in_container = (programs.run(["systemd-detect-virt", kind]).status == 0 for kind in ("--vm", "--container"))
     return in_vm and not in_container
 

@@ -1,4 +1,4 @@
-"""One read-only look at a host's mount points and scratch disks. A hung mount cannot hold it up."""
+"""Reads the state of a host's mount points and scratch disks. It changes nothing, and a hung mount cannot block it."""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ PLACEHOLDER_NAMES = ("localhost", "ubuntu", "debian")
 
 
 class Fabric(NamedTuple):
-    """Ids are GUIDs of 16 hex digits."""
+    """Which switches and adapters are linked. Each is identified by its GUID, as 16 hex digits."""
 
     switch_links: dict[str, set[str]]
     adapter_switches: dict[str, set[str]]
@@ -27,6 +27,7 @@ class Fabric(NamedTuple):
     undescribed: set[str]
 
     def leaves_by_host(self) -> dict[str, set[str]]:
+        """Returns the switches that each host's adapters are plugged into."""
         leaves: dict[str, set[str]] = defaultdict(set)
         for adapter, host in self.adapter_hosts.items():
             leaves[host] |= self.adapter_switches[adapter]
@@ -34,7 +35,11 @@ class Fabric(NamedTuple):
 
 
 def parse(text: str) -> Fabric:
-    """SHARP's aggregation nodes are left out: they are part of a switch, and would make every spine a leaf."""
+    """Parses one scan, and refuses one that has no linked adapter.
+
+    SHARP's aggregation nodes are left out, because they are part of a switch and would make every spine look like a
+    leaf.
+    """
     descriptions: dict[str, str] = {}
     links: dict[str, set[str]] = defaultdict(set)
     current = None
@@ -65,7 +70,7 @@ def parse(text: str) -> Fabric:
 
 
 def split_scans(text: str) -> list[str]:
-    """A scan begins with its heading, and describes each device once."""
+    """Splits a file that holds several scans. A new scan begins at a heading, or where a device is described again."""
     scans: list[list[str]] = [[]]
     described: set[str] = set()
     for line in text.splitlines():
@@ -80,7 +85,11 @@ def split_scans(text: str) -> list[str]:
 
 
 def slow_links(text: str) -> list[str]:
-    """A link's peers are those of its switch that lead to the same kind of device, or with none, the fabric's."""
+    """Describes each link that is slower than most of its peers.
+
+    Its peers are the links from the same switch to the same kind of device or, if there are none, all such links in the
+    fabric.
+    """
     links: dict[tuple[str, str], list[tuple[str, tuple[float, str]]]] = defaultdict(list)
     switch = None
     for line in map(str.strip, text.splitlines()):

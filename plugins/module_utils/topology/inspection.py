@@ -10,7 +10,7 @@ from ..text import encoding_of
 from ..verdicts import LEVELS
 from . import ibnetdiscover, nccl_xml, tree
 
-# The tool's own complaints, and its other layout, that of -p.
+# Lines that the parser does not read: ibnetdiscover's own error messages, and the layout that -p prints.
 _UNREAD = re.compile(r"^(?:ibwarn: |ibpanic: |ibnetdiscover: |\S+\.c:\d+; |(?:CA|SW) +\d+ +\d+ 0x).*", re.MULTILINE)
 
 
@@ -27,7 +27,11 @@ def inspect_nccl_topology(data: bytes) -> dict[str, Any]:
 
 
 def inspect_ibnetdiscover(data: bytes) -> dict[str, Any]:
-    """Of several scans each is judged alone, since one would fill the gaps of another. The counts are the worst's."""
+    """Judges the saved output of ibnetdiscover.
+
+    Several scans in one file are judged separately, because one would hide the gaps in another. The verdict and the
+    counts are those of the worst scan.
+    """
     scans = [_inspect_scan(scan) for scan in ibnetdiscover.split_scans(data.decode(encoding_of(data), "replace"))]
     if len(scans) == 1:
         return scans[0]

@@ -7,7 +7,10 @@ from typing import Any
 
 
 def switches_by_interface(text: str) -> dict[str, str]:
-    """Empty when lldpd has heard nothing, or does not run."""
+    """Returns the name of the switch on each interface.
+
+    The result is empty if lldpd has heard nothing or is not running.
+    """
     try:
         entries: Any = json.loads(text)["lldp"]["interface"]
         found = {}

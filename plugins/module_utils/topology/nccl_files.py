@@ -29,7 +29,10 @@ Tree = dict[str, "Tree"]
 
 
 def from_discovered_tree(machine: Machine, adapters: list[Adapter]) -> str:
-    """As NCCL would build it: without root ports, and with a switch standing as its upstream port."""
+    """Returns a topology file for the PCI tree that was discovered.
+
+    Like NCCL, it leaves out root ports and represents each switch by its upstream port.
+    """
     tree: Tree = {}
     devices = [(gpu, GPU_CLASS) for gpu in machine["gpus"]]
     for device, pci_class in [*devices, *((adapter, ADAPTER_CLASSES[adapter["kind"]]) for adapter in adapters)]:
@@ -42,7 +45,10 @@ def from_discovered_tree(machine: Machine, adapters: list[Adapter]) -> str:
 
 
 def from_groups(groups: list[Group], link_speed: str) -> str:
-    """Each group gets an invented bridge. A guest's sysfs is not trusted for link speeds."""
+    """Returns a topology file with one invented PCIe switch for each group.
+
+    The caller gives the link speed, because a virtual machine's sysfs may report a wrong one.
+    """
     link = f'link_speed="{link_speed}" link_width="16"'
     ids = " ".join(f'{name}="0x0000"' for name in ("vendor", "device", "subsystem_vendor", "subsystem_device"))
     tree: Tree = {}
@@ -56,7 +62,11 @@ def from_groups(groups: list[Group], link_speed: str) -> str:
 
 
 def nccl_conf(adapters: list[Adapter], topology_file: str | None, overrides: Mapping[str, Any]) -> str:
-    """NCCL neither trims nor unquotes, and takes the first line for a name, so each name stands once and bare."""
+    """Returns the settings for /etc/nccl.conf.
+
+    Each name is written once, without quotes or spaces, because NCCL takes the first line for a name and neither trims
+    nor unquotes its value.
+    """
     settings: dict[str, Any] = {"NCCL_TOPO_FILE": topology_file}
     # EFA and the like are driven by plugins that choose their own devices.
     if adapters and all(adapter["vendor"] == MELLANOX for adapter in adapters):
@@ -75,7 +85,8 @@ def nccl_conf(adapters: list[Adapter], topology_file: str | None, overrides: Map
             )
         if isinstance(value, (list, dict)):
             raise Refusal(f"In nccl_conf, {name} must be text. Put commas between its items.")
-        lines += [f"{name}={text}\n"] * (value is not None)
+        if value is not None:
+            lines.append(f"{name}={text}\n")
     return "".join(lines)
 
 

@@ -45,7 +45,7 @@ _ATTRIBUTE = re.compile(r'([\w.-]+)="([^"]*)"', re.ASCII)
 
 
 class Rejected(Exception):
-    """`rule` is a key of STRICTER, or "syntax" for what NCCL's parser rejects too."""
+    """The file is unusable. `rule` is a key of STRICTER, or "syntax" for what NCCL's parser rejects too."""
 
     def __init__(self, rule: str, line: int, message: str) -> None:
         super().__init__(f"line {line}: {message}")
@@ -60,6 +60,7 @@ class Element:
     children: list[Element] = field(default_factory=list)
 
     def walk(self) -> list[Element]:
+        """Returns this element and all those within it, in the file's order."""
         found, waiting = [], [self]
         while waiting:
             found.append(waiting.pop())
@@ -98,6 +99,7 @@ def parse(data: bytes) -> Element:
 
 
 def warnings(system: Element) -> list[str]:
+    """Describes what NCCL would accept in this file, but would probably misread."""
     found = []
     elements = system.walk()
     for speed in sorted({element.attributes.get("link_speed", "") for element in elements}):
@@ -111,7 +113,7 @@ def warnings(system: Element) -> list[str]:
 
 
 def device_bus_ids(system: Element) -> set[str]:
-    """The devices, as opposed to bridges, whose ids may be invented."""
+    """Returns the bus ids of the GPUs and adapters. Bridges are left out, because their ids may be invented."""
     return {
         element.attributes["busid"]
         for element in system.walk()

@@ -11,23 +11,30 @@ SHARED_SWITCH_DEPTH = 3
 
 
 def shared_depth(first: PciDevice, second: PciDevice) -> int:
+    """Returns how many PCI bridges, counted from the root, are above both devices."""
     pairs = list(zip(first["pci_path"], second["pci_path"], strict=False))
     return next((depth for depth, (one, other) in enumerate(pairs) if one != other), len(pairs))
 
 
 def closeness(gpu: Gpu, adapter: Adapter) -> int:
+    """Returns a score that is higher for a closer pair.
+
+    Shared bridges count most, and the same NUMA node breaks ties.
+    """
     return 2 * shared_depth(gpu, adapter) + (gpu["numa_node"] == adapter["numa_node"])
 
 
 def nearest(gpu: Gpu, adapters: list[Adapter]) -> list[Adapter]:
+    """Returns the adapters that tie for being closest to the GPU."""
     best = max((closeness(gpu, adapter) for adapter in adapters), default=0)
     return [adapter for adapter in adapters if closeness(gpu, adapter) == best]
 
 
 def compute_adapters(machine: Machine) -> list[Adapter]:
-    """The compute fabric is one model of card. It is the model that sits closest to the GPUs as a whole.
+    """Returns the adapters that carry the GPUs' traffic.
 
-    Link state plays no part, so a port that is down does not change the answer.
+    They are all one model of card: the model that is closest to the GPUs overall. Link state plays no part, so a port
+    that is down does not change the answer.
     """
     usable = [adapter for adapter in machine["adapters"] if adapter["rdma_name"] and not adapter["manages_nvlink"]]
     functions = Counter(_card(adapter) for adapter in machine["adapters"])
@@ -48,7 +55,7 @@ def compute_adapters(machine: Machine) -> list[Adapter]:
 
 
 def has_flat_view(machine: Machine, adapters: list[Adapter]) -> bool:
-    """True in a virtual machine that hides its PCIe switches. NCCL then turns GPUDirect off without a word."""
+    """Whether this is a virtual machine that hides its PCIe switches. NCCL then silently turns GPUDirect off."""
     depths = [shared_depth(gpu, adapter) for gpu in machine["gpus"] for adapter in adapters]
     return machine["virtual"] and bool(depths) and max(depths) < SHARED_SWITCH_DEPTH
 

@@ -1,4 +1,4 @@
-"""From who is cabled to which switch, to each host's path through a tree that Slurm can use."""
+"""Turns the fabric's cabling into a tree of switches, and finds each host's path through it."""
 
 from __future__ import annotations
 
@@ -21,9 +21,11 @@ class Placement(NamedTuple):
 def place(
     leaves_by_host: Mapping[str, set[str]], switch_links: Mapping[str, set[str]], fully_cabled: Collection[str] = ()
 ) -> Placement:
-    """The leaves that hosts share count as one switch. In a rail-optimised fabric, that is one leaf of each rail.
+    """Returns each host's path through the tree, and reports the hosts that are cabled unlike their peers.
 
-    A host in `fully_cabled` has a leaf for each adapter. If it has fewer than its peers, it is a smaller model.
+    A set of leaf switches that hosts share counts as one switch; in a rail-optimised fabric, that set has one leaf of
+    each rail. A host in `fully_cabled` has a leaf for each of its adapters, so if it has fewer leaves than its peers,
+    it is a smaller model and is not reported.
     """
     cabling = {host: frozenset(leaves) for host, leaves in leaves_by_host.items() if leaves}
     counts = Counter(cabling.values())
@@ -45,6 +47,7 @@ def place(
 
 
 def slurm_name(text: str) -> str:
+    """Replaces the characters that Slurm does not allow in a switch's name."""
     return re.sub(r"[^A-Za-z0-9_.-]", "_", text)
 
 
@@ -56,7 +59,10 @@ def _name(level: int, switches: Switches) -> str:
 def _ancestors(
     groups: set[Switches], leaves: set[str], links: Mapping[str, set[str]]
 ) -> dict[Switches, list[Switches]]:
-    """Climbs a level at a time. Groups whose uplinks meet get the same parent."""
+    """Returns the switches above each group of leaves, level by level.
+
+    Groups that share an uplink get the same parent.
+    """
     above: dict[Switches, list[Switches]] = {group: [] for group in groups}
     tops = {group: group for group in groups}
     seen = set(leaves)
@@ -82,7 +88,10 @@ def _merge_overlapping(sets: list[Switches]) -> dict[str, Switches]:
 
 
 def tree_lines(paths: Mapping[str, list[str]]) -> list[str]:
-    """topology.conf for topology/tree. One root joins everything, or a job could not span the parts."""
+    """Returns the lines of topology.conf for topology/tree, from each node's switches.
+
+    Separate trees are joined under one root, because a job could not span them otherwise.
+    """
     nodes = defaultdict(list)
     parents: dict[str, str] = {}
     for node, path in sorted(paths.items()):
@@ -105,11 +114,13 @@ def tree_lines(paths: Mapping[str, list[str]]) -> list[str]:
         if leaf != switch:
             children[switch].append(leaf)
     lines += [f"SwitchName={switch} Switches={','.join(children[switch])}" for switch in sorted(filter(None, children))]
-    return lines + [f"SwitchName=railyard-root Switches={','.join(tops)}"] * (len(tops) > 1)
+    if len(tops) > 1:
+        lines.append(f"SwitchName=railyard-root Switches={','.join(tops)}")
+    return lines
 
 
 def block_lines(blocks: Mapping[str, str | None], with_sizes: bool = True) -> list[str]:
-    """topology.conf for topology/block, from each node's NVLink domain."""
+    """Returns the lines of topology.conf for topology/block, from each node's NVLink domain."""
     members = defaultdict(list)
     for node, block in sorted(blocks.items()):
         members[block or "unplaced"].append(node)
@@ -121,6 +132,7 @@ def block_lines(blocks: Mapping[str, str | None], with_sizes: bool = True) -> li
 
 
 def _lineage(switch: str, parents: Mapping[str, str]) -> list[str]:
+    """Returns the switch and all its ancestors."""
     lineage = [switch]
     while lineage[-1] in parents:
         lineage.append(parents[lineage[-1]])

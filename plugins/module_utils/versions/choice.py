@@ -1,4 +1,4 @@
-"""Chooses a driver and a toolkit that fit the GPU, the system and each other, or says what would."""
+"""Chooses a driver and a CUDA toolkit that fit the GPUs, the system and each other."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from .tables import BRANCHES, CUDA_FLOORS, System, Version
 
 
 class Situation(NamedTuple):
+    """The facts about a node that decide which driver and toolkit it can use."""
+
     os: str
     system: System
     gpus: tuple[GpuModel, ...]
@@ -22,7 +24,7 @@ class Situation(NamedTuple):
 
 
 class Driver(NamedTuple):
-    """`origin` is distribution, nvidia, or existing for one that the host came with."""
+    """A choice of driver. `origin` is distribution, nvidia, or existing for one that came with the host's image."""
 
     origin: str
     branch: int
@@ -37,11 +39,15 @@ class Cuda(NamedTuple):
 
 
 def dotted(version: Version) -> str:
+    """Formats a version such as (13, 0) as "13.0"."""
     return f"{version[0]}.{version[1]}"
 
 
 def choose_driver(situation: Situation, origin: str, branch: int | None, modules: str) -> Driver:
-    """`auto` and None leave a part open. The candidates stand in order of preference."""
+    """Returns the best driver that works and fits the request, in which `auto` and None mean any.
+
+    If there is none, it refuses and names the nearest choice that works.
+    """
     system = situation.system
     candidates = [
         Driver(source, number, flavour)
@@ -49,10 +55,12 @@ def choose_driver(situation: Situation, origin: str, branch: int | None, modules
         for number in numbers
         for flavour in ("open", "proprietary")
     ]
+    # Prefer a maintained branch, then open modules. The sort is stable, so the distribution stays ahead of NVIDIA.
     candidates.sort(key=lambda driver: (not BRANCHES[driver.branch].maintained, driver.modules != "open"))
     workable = [driver for driver in candidates if not objection(situation, driver)]
 
     def distance(driver: Driver) -> tuple[int, int]:
+        """How many parts of the request the driver misses, and how far its branch is from the requested one."""
         wishes = (
             origin in ("auto", driver.origin),
             branch in (None, driver.branch),
@@ -77,6 +85,7 @@ def choose_driver(situation: Situation, origin: str, branch: int | None, modules
 
 
 def objection(situation: Situation, driver: Driver) -> str | None:
+    """Returns why this driver cannot work on the node, or None if it can."""
     for gpu in situation.gpus:
         if driver.branch < gpu.min_branch:
             return f"{gpu.type.upper()} needs driver {gpu.min_branch} or later, not {driver.branch}"
@@ -95,7 +104,10 @@ def objection(situation: Situation, driver: Driver) -> str | None:
 
 
 def choose_cuda(situation: Situation, driver: Driver, version: str, origin: str) -> Cuda:
-    """An image that brought its own driver gets no toolkit and no new repository, unless one is asked for."""
+    """Returns the origin and toolkit that fit the driver, or refuses and names the nearest release that works.
+
+    A host whose image brought its own driver gets no toolkit and no new repository, unless the operator asks for them.
+    """
     system = situation.system
     if origin == "auto":
         from_archive = situation.os == "debian" and driver.origin == "distribution"

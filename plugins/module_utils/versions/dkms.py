@@ -1,4 +1,4 @@
-"""Why a kernel module was not built."""
+"""Explains why DKMS did not build NVIDIA's kernel module."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ CAUSES = (
 
 
 def explain(kernel: str, make_log: str | None, has_headers: bool) -> str:
+    """Returns a message for the operator, with the compiler's first errors and the likely cause."""
     lead = f"NVIDIA's kernel module was not built for {kernel}."
     if not has_headers:
         return f"{lead} Likely cause: linux-headers-{kernel} is missing. Boot a kernel that the archive still has."

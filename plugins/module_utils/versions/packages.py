@@ -1,4 +1,4 @@
-"""The exact package names of a choice."""
+"""The names of the apt packages for a chosen driver and toolkit."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ INBOX_RDMA = ["rdma-core", "ibverbs-providers", "ibverbs-utils", "infiniband-dia
 
 
 def driver_packages(situation: Situation, driver: Driver, kernels: list[str]) -> list[str]:
-    """The first carries the driver's version."""
+    """Returns the driver's packages and its kernels' headers or signed modules. The first has the driver's version."""
     number, is_open = driver.branch, driver.modules == "open"
     headers = [f"linux-headers-{kernel}" for kernel in kernels]
     if situation.os == "debian" and driver.origin == "distribution":
@@ -19,7 +19,7 @@ def driver_packages(situation: Situation, driver: Driver, kernels: list[str]) ->
     if situation.os == "debian":
         return ["nvidia-kernel-open-dkms" if is_open else "nvidia-kernel-dkms", "nvidia-driver-cuda", *headers]
     if driver.origin == "distribution":
-        flavour = f"{number}-server{'-open' * is_open}"
+        flavour = f"{number}-server-open" if is_open else f"{number}-server"
         if situation.needs_signed:
             # A kernel's signed modules fit one driver version, and the archive has only the newest. So the
             # flavour's package is taken, which brings the kernel that fits.
@@ -32,7 +32,10 @@ def driver_packages(situation: Situation, driver: Driver, kernels: list[str]) ->
 
 
 def kernel_flavour(kernel: str, installed: Mapping[str, str]) -> str:
-    """From the package that brought this kernel's series, such as linux-image-generic-hwe-24.04, else from its name."""
+    """Returns the flavour of an Ubuntu kernel, such as generic-hwe-24.04.
+
+    It is read from the installed linux-image package that follows this kernel's series, or else from the kernel's name.
+    """
     series = ".".join(kernel.split(".")[:2]) + "."
     own = kernel.split("-", 2)[-1]
     flavours = (
@@ -44,7 +47,7 @@ def kernel_flavour(kernel: str, installed: Mapping[str, str]) -> str:
 
 
 def driver_pin(version: str | None) -> dict[str, str]:
-    """The file that keeps all of the driver's packages at one version."""
+    """Returns the entry for `ensure` of the apt preference file that pins all the driver's packages to one version."""
     return {
         "path": "/etc/apt/preferences.d/00-railyard-driver",
         "state": "file" if version else "absent",
@@ -53,21 +56,24 @@ def driver_pin(version: str | None) -> dict[str, str]:
 
 
 def pinning_packages(driver: Driver) -> list[str]:
+    """Returns NVIDIA's package that keeps apt on one driver branch, if the driver comes from NVIDIA."""
     return [f"nvidia-driver-pinning-{driver.branch}"] if driver.origin == "nvidia" else []
 
 
 def companion_packages(situation: Situation, driver: Driver, architecture: str) -> list[str]:
-    """Those that must have the driver's exact version."""
+    """Returns the packages that must have exactly the driver's version, such as Fabric Manager and IMEX."""
     names = ["nvidia-fabricmanager", "libnvidia-nscq"] if situation.has_nvswitch or situation.has_nvlink5 else []
-    names += ["libnvsdm"] * (situation.has_nvlink5 and architecture == "x86_64")
-    names += ["nvidia-imex"] * any(gpu.imex for gpu in situation.gpus)
+    if situation.has_nvlink5 and architecture == "x86_64":
+        names.append("libnvsdm")
+    if any(gpu.imex for gpu in situation.gpus):
+        names.append("nvidia-imex")
     # NVIDIA dropped the branch from these names at 580; Ubuntu keeps it.
     suffix = f"-{driver.branch}" if driver.origin == "distribution" or driver.branch < 580 else ""
     return [name + suffix for name in names]
 
 
 def dcgm_packages(driver: Driver) -> list[str]:
-    """By the CUDA release of the driver, not of the toolkit."""
+    """Returns DCGM's packages. They must fit the CUDA release of the driver, not that of the toolkit."""
     cuda = f"cuda{13 if driver.branch >= 580 else 12}"
     return [f"datacenter-gpu-manager-4-{part}" for part in (cuda, "proprietary", f"proprietary-{cuda}")]
 
@@ -81,11 +87,12 @@ def toolkit_packages(cuda: Cuda) -> list[str]:
 
 
 def toolkit_home(cuda: Cuda) -> str | None:
-    """None where nvcc is in /usr/bin already."""
+    """Returns the toolkit's directory, or None if there is no toolkit or its nvcc is already in /usr/bin."""
     return f"/usr/local/cuda-{dotted(cuda.toolkit)}" if cuda.toolkit and cuda.origin == "nvidia" else None
 
 
 def nccl_packages(situation: Situation, driver: Driver, cuda: Cuda, version: str | None) -> list[str]:
+    """Returns NCCL's packages with a version pattern for apt, or none if the origin has no NCCL."""
     names = ["libnccl2", "libnccl-dev"] if cuda.toolkit else ["libnccl2"]
     if cuda.origin == "nvidia":
         # Left to itself, apt would take a CUDA 13 build for a driver that cannot run it.

@@ -33,6 +33,8 @@ DCGM_3_LAST_BRANCH = 575
 
 
 class System(NamedTuple):
+    """The driver branches and toolkits that the distribution's archive and NVIDIA's repository offer for one system."""
+
     repository_name: str
     archive_branches: tuple[int, ...]
     nvidia_branches: tuple[int, ...]
@@ -57,4 +59,5 @@ ARCHITECTURES = {"x86_64": ("x86_64", "x86_64"), "aarch64": ("sbsa", "arm64-sbsa
 
 
 def system_of(machine: Machine) -> System:
+    """Returns the machine's row of SYSTEMS, or a row that offers nothing if its system is unknown."""
     return SYSTEMS.get((machine["os"], machine["os_version"]), System("", (), (), ()))

@@ -1,4 +1,4 @@
-"""`railyard lab`."""
+"""The command `railyard lab`."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def remote_command(words: list[str]) -> list[str]:
-    """One word is a shell line. Several are a program and its arguments, which must arrive as typed."""
+    """Returns the command to give ssh. One word is a shell line; several are quoted, so that they arrive as typed."""
     words = words[1:] if words[:1] == ["--"] else words
     return [shlex.join(words)] if len(words) > 1 else words
 

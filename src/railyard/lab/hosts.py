@@ -1,4 +1,4 @@
-"""Creating one lab host."""
+"""Creates the container of one lab host."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def load_profile() -> dict[str, Any]:
 
 
 def ensure_key(path: Path) -> str:
-    """Returns the public half of the key at `path`, making the key if need be."""
+    """Returns the public half of the SSH key at `path`, and first creates the key if it is missing."""
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
         system.run([system.find_program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", str(path)])
@@ -42,14 +42,15 @@ def host_key(layout: Layout, host: str) -> Path:
 def create_host(layout: Layout, host: str, image: str, subnet: str) -> None:
     profile = load_profile() if host.startswith("gpu") else None
     minors = [*range(profile["gpus"]["count"]), NVIDIA_CONTROL_MINOR] if profile else []
-    # The host gets its name last, so one that an interruption left unfinished is never taken for whole.
+    fuse = ["--device=/dev/fuse"] if Path("/dev/fuse").exists() else []
+    # The container gets its real name last, so one that an interruption left unfinished is never used.
     unfinished = layout.container(f"{host}.new")
     system.podman(
         *("create", "--replace", "--name", unfinished, "--hostname", host, "--label", layout.label),
         *("--network", f"ns:{network.namespace_path(layout, host)}", "--no-hosts", "--dns", "none"),
         *("--volume", f"{layout.home_volume}:/home", "--volume", f"{layout.mirror}:{mirror.ON_HOSTS}:ro"),
         *("--volume", f"{layout.fabric}:/opt/railyard-fabric:ro"),
-        *["--device=/dev/fuse"] * Path("/dev/fuse").exists(),
+        *fuse,
         "--restart=unless-stopped",  # So that a host can reboot.
         *("--systemd=always", "--cgroupns=private", "--pids-limit=-1", "--http-proxy=false"),
         "--cap-add=SYS_ADMIN,NET_ADMIN,NET_RAW,MKNOD,SYS_NICE,SYS_CHROOT,AUDIT_WRITE,AUDIT_CONTROL",
@@ -64,6 +65,7 @@ def create_host(layout: Layout, host: str, image: str, subnet: str) -> None:
 
 
 def _first_boot_files(layout: Layout, host: str, subnet: str, profile: dict[str, Any] | None) -> bytes:
+    """Returns a tar archive of the files that a host needs before its first boot."""
     public_key = ensure_key(layout.ssh_key) + "\n"
     ensure_key(host_key(layout, host))
     files = {
@@ -93,7 +95,7 @@ def _first_boot_files(layout: Layout, host: str, subnet: str, profile: dict[str,
         files["opt/railyard-lab/gpu_tools.py"] = (0o755, (PACKAGE / "host/gpu_tools.py").read_text())
         files["opt/railyard-lab/profile.json"] = (0o644, json.dumps(profile))
         files["opt/railyard-lab/nvidia_smi.py"] = (0o755, (PACKAGE / "host/nvidia_smi.py").read_text())
-        # The simulated parts of /sys lead there, also inside a job's container.
+        # The simulated parts of /sys are links into /opt/railyard-lab, so jobs' containers need it too.
         files["etc/enroot/mounts.d/10-lab.fstab"] = (
             0o644,
             "/opt/railyard-lab /opt/railyard-lab none x-create=dir,bind\n",

@@ -45,7 +45,10 @@ def remove_images(layout: Layout) -> None:
 
 
 def bootstrap(suite: str, target: Path, packages: Sequence[str], hooks: Sequence[str]) -> None:
-    """`target` is a tarball or a directory. Each hook is a shell line that gets the new system's root as $1."""
+    """Builds a Debian system with mmdebstrap.
+
+    `target` is a tarball or a directory, and each hook is a shell line that gets the new system's root as $1.
+    """
     # In namespaces of its own, a killed build leaves no mount and no child behind.
     isolated = system.as_root("unshare", "--mount", "--pid", "--fork", "--mount-proc", "env", f"TMPDIR={target.parent}")
     options = ["--variant=apt", f"--include={','.join([*SERVER_PACKAGES, *packages])}"]
@@ -66,6 +69,7 @@ def _build(layout: Layout, suite: str, tag: str) -> None:
 
 
 def _extend(layout: Layout, source: str, tag: str) -> None:
+    """Builds the host image from a container image, by installing the server's packages in it."""
     builder = layout.container("builder")
     names = " ".join(SERVER_PACKAGES)
     install = f"dpkg -s {names} >/dev/null || {{ apt-get update; apt-get install -y --no-install-recommends {names}; }}"

@@ -1,4 +1,4 @@
-"""The lab's life: up, power, faults, down."""
+"""Starts and removes the lab, switches its hosts off and on, and injects faults."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ class Lab:
         print(f"The lab is up: {', '.join(addresses)}\nInventory: {layout.inventory}")
 
     def down(self, keep_cache: bool) -> None:
-        """Finds its things by name and label, so it also clears up after an interrupted `up`."""
+        """Removes the lab. It finds each part by name or label, so it also cleans up after an interrupted `up`."""
         layout = self.layout
         image.remove_unfinished_build(layout)
         try:
@@ -76,6 +76,7 @@ class Lab:
             layout.directory.rmdir()
 
     def stop(self, host: str) -> None:
+        """Switches the host off without a shutdown, as a power cut would."""
         container = self._container(host)
         network.unplug(self.layout, host)
         system.podman("stop", "--time", "0", container)
@@ -85,6 +86,7 @@ class Lab:
         self._start([host])
 
     def fault(self, host: str, kind: str) -> None:
+        """Injects a fault on a GPU node."""
         if not host.startswith("gpu"):
             raise RailyardError(f"{host} has no GPU or adapter to break. Choose a GPU node, such as gpu01.")
         self._rebuild_hardware(host, f"mkdir -p {FAULT_DIRECTORY}; touch {FAULT_DIRECTORY}/{kind}")
@@ -92,6 +94,7 @@ class Lab:
         (self.layout.fabric / host / kind).touch()
 
     def heal(self, host: str) -> None:
+        """Clears all the host's faults."""
         self._rebuild_hardware(host, f"rm -rf {FAULT_DIRECTORY}")
         shutil.rmtree(self.layout.fabric / host, ignore_errors=True)
 

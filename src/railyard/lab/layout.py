@@ -18,6 +18,8 @@ PROXY_PORT = 3142
 
 @dataclass(frozen=True)
 class Layout:
+    """The names and paths of one lab, which all follow from its name."""
+
     name: str
     directory: Path
 
@@ -47,6 +49,7 @@ class Layout:
 
     @property
     def fabric(self) -> Path:
+        """A directory that all hosts mount, which lists each host's faults for the simulated network tests."""
         return self.directory / "fabric"
 
     @property

@@ -20,6 +20,7 @@ NAMESPACES = Path("/run/netns")
 
 
 def free_subnet(routes: list[str]) -> str:
+    """Returns the first /24 of the lab's pool that overlaps none of these routes."""
     taken = [ipaddress.IPv4Network(route, strict=False) for route in routes if route != "default"]
     # A VPN's catch-all routes leave no room anywhere, and a narrower route wins over them anyway.
     taken = [network for network in taken if network.prefixlen > 8]
@@ -30,6 +31,7 @@ def free_subnet(routes: list[str]) -> str:
 
 
 def ensure_subnet(layout: Layout) -> str:
+    """Returns the lab's subnet. The first call chooses one that neither the machine nor another lab uses."""
     path = layout.directory / "subnet"
     if not path.exists() or not path.read_text():
         routes = json.loads(system.run([system.find_program("ip"), "-json", "-4", "route"]))
@@ -43,7 +45,7 @@ def namespace_path(layout: Layout, host: str) -> Path:
 
 
 def plug_in(layout: Layout, subnet: str, hosts: list[str]) -> None:
-    """Connects the machine and `hosts`, mending whatever an interruption or a reboot left undone."""
+    """Connects the machine and `hosts` to the lab's switch, even after an interruption or a reboot."""
     switch, uplink = namespace_path(layout, "switch").name, _uplink(layout)
     cables = _ensure_namespace(switch)
     if "bridge0" not in cables:
@@ -60,7 +62,10 @@ def plug_in(layout: Layout, subnet: str, hosts: list[str]) -> None:
 
 
 def unplug(layout: Layout, host: str) -> None:
-    """A host without power is silent; its namespace alone would still refuse connections."""
+    """Disconnects a host, so that it is unreachable.
+
+    Its namespace would otherwise still answer by refusing connections.
+    """
     if namespace_path(layout, host).exists():
         _ip(namespace_path(layout, "switch").name, f"link set dev {host} down")
 
@@ -79,7 +84,7 @@ def _uplink(layout: Layout) -> str:
 
 
 def _ensure_namespace(name: str) -> set[str]:
-    """Returns the interfaces in it."""
+    """Creates the network namespace if it is missing, and returns the names of its interfaces."""
     if not (NAMESPACES / name).exists():
         _ip(None, f"netns add {name}")
     return {link["ifname"] for link in json.loads(system.run(system.as_root("ip", "-n", name, "-json", "link")))}

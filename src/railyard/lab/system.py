@@ -23,7 +23,7 @@ def find_program(name: str) -> str:
 
 
 def as_root(*argv: str) -> list[str]:
-    """Device nodes and device cgroup rules rule out rootless containers."""
+    """Returns the command, with sudo if needed. The lab needs root for its device nodes and device cgroup rules."""
     command = [find_program(argv[0]), *argv[1:]]
     return command if os.geteuid() == 0 else [find_program("sudo"), *command]
 
@@ -50,7 +50,7 @@ def podman_has(kind: str, name: str) -> bool:
 
 
 def container_limits() -> list[str]:
-    """Podman's default limits exceed what some machines allow it to raise."""
+    """Returns Podman's --ulimit options, kept within this machine's hard limits. Podman's defaults can exceed those."""
     options = []
     for name, kind, wanted in (("nofile", resource.RLIMIT_NOFILE, 131072), ("nproc", resource.RLIMIT_NPROC, 16384)):
         hard = resource.getrlimit(kind)[1]
@@ -68,7 +68,10 @@ def wait_until(condition: Callable[[], bool], seconds: float, failure: str) -> N
 
 
 def processes_with_argument(argument: str) -> list[str]:
-    """Finds processes by a path of the lab's own; unlike a pid file, that survives any interruption."""
+    """Returns the ids of the processes that have this argument, which is a path inside the lab's directory.
+
+    Unlike a pid file, that is still right after an interruption.
+    """
     found = []
     for entry in Path("/proc").glob("[0-9]*/cmdline"):
         try:
@@ -81,6 +84,6 @@ def processes_with_argument(argument: str) -> list[str]:
 
 def kill_processes_with_argument(argument: str) -> None:
     if pids := processes_with_argument(argument):
-        # One of them may have ended meanwhile, so the wait below is the judge.
+        # One of them may have ended meanwhile, so ignore kill's status and check below.
         subprocess.run(as_root("sh", "-c", 'kill -KILL "$@"', "sh", *pids), capture_output=True, check=False)
         wait_until(lambda: not processes_with_argument(argument), 20, f"Processes {', '.join(pids)} did not end.")

@@ -19,7 +19,10 @@ LOADING = "NVRM: loading NVIDIA UNIX Open Kernel Module"
 
 
 def write_log(faults: set[str]) -> None:
-    """A plain file stands for the kernel's log. To heal an Xid, the driver loads again."""
+    """Appends the faults' Xids to the file that simulates the kernel's log.
+
+    To clear them, it logs a new driver load.
+    """
     records = KMSG.read_text().splitlines() if KMSG.exists() else []
     since_loading = "\n".join(records).rpartition(LOADING)[2]
     bus_id = json.loads((HOME / "gpus.json").read_text())[0]["bus_id"].removesuffix(".0")

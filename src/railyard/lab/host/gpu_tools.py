@@ -23,10 +23,12 @@ def step_nodes() -> list[str]:
 
 
 def share(nodes: list[str], *kinds: str) -> float:
+    """Returns the share of the normal speed that is left, which is less than 1 if any node has one of these faults."""
     return SLOW_SHARE if any((FABRIC / node / kind).exists() for node in nodes for kind in kinds) else 1.0
 
 
 def size_of(text: str) -> int:
+    """Converts a size such as 8G to bytes."""
     return int(text[:-1]) << 10 * ("KMG".index(text[-1]) + 1) if text[-1] in "KMG" else int(text)
 
 

@@ -61,7 +61,7 @@ def write_pci(sysfs: Path, parent: Path, address: str, identity: tuple[str, str,
 
 
 def write_acs(bridge: Path, on: bool) -> None:
-    """A configuration space whose one extended capability is ACS."""
+    """Writes a bridge's PCI configuration space, whose only extended capability is ACS."""
     capability = bytes([0x0D, 0, 1, 0, 0x1F, 0, 0x1D if on else 0, 0])
     (bridge / "config").write_bytes((bytes(256) + capability).ljust(4096, b"\0"))
 
@@ -79,7 +79,7 @@ def write_adapter(sysfs: Path, device: Path, number: int, rate: str, faults: set
         state="1: DOWN" if "ib-down" in faults else "2: INIT" if "no-subnet-manager" in faults else "4: ACTIVE",
         phys_state="2: Polling" if "ib-down" in faults else "5: LinkUp",
     )
-    counts = {"link_downed": 5 * ("ib-flap" in faults), "symbol_error": 5000 * ("ib-errors" in faults)}
+    counts = {"link_downed": 5 if "ib-flap" in faults else 0, "symbol_error": 5000 if "ib-errors" in faults else 0}
     write_files(path / "ports/1/counters", port_xmit_data=0, port_rcv_data=0, **counts)
     link(path / "device", device)
     link(sysfs / "class/infiniband" / name, path)
@@ -95,6 +95,7 @@ def write_sysfs(sysfs: Path, profile: dict[str, Any], faults: set[str]) -> list[
     gpus, adapters, nvswitches = profile["gpus"], profile["adapters"], profile["nvswitches"]
     bridge = ("060400", "1000", "c030")
     slots = max(gpus["count"], adapters["count"])
+    present_gpus = gpus["count"] - 1 if "missing-gpu" in faults else gpus["count"]
     bus_ids = []
     for slot in range(slots):
         bus = 0x10 + slot * 8
@@ -104,7 +105,7 @@ def write_sysfs(sysfs: Path, profile: dict[str, Any], faults: set[str]) -> list[
         ports = [write_pci(sysfs, switch, f"0000:{bus + 2:02x}:{port:02x}.0", bridge, numa) for port in (0, 1)]
         for port in ports:
             write_acs(port, "acs" in faults)
-        if slot < gpus["count"] - ("missing-gpu" in faults):
+        if slot < present_gpus:
             bus_ids.append(f"0000:{bus + 3:02x}:00.0")
             write_pci(sysfs, ports[0], bus_ids[-1], ("030200", "10de", gpus["device_id"]), numa)
         if slot < adapters["count"]:
@@ -134,7 +135,7 @@ def write_device_nodes(count: int) -> None:
 
 
 def describe_gpus(profile: dict[str, Any], bus_ids: list[str]) -> list[dict[str, Any]]:
-    """What the simulated nvidia-smi reports."""
+    """Returns the GPUs as the simulated nvidia-smi reports them."""
     host = socket.gethostname()
     return [
         {**profile["gpus"], "bus_id": bus, "minor": minor, "uuid": f"GPU-{uuid.uuid5(uuid.NAMESPACE_DNS, host + bus)}"}
@@ -143,11 +144,12 @@ def describe_gpus(profile: dict[str, Any], bus_ids: list[str]) -> list[dict[str,
 
 
 def lines_in(directory: str) -> list[str]:
+    """Returns the lines of all the .conf files in a directory."""
     return [line for path in Path(directory).glob("*.conf") if path.exists() for line in path.read_text().splitlines()]
 
 
 def start_driver(profile: dict[str, Any], faults: set[str]) -> None:
-    """A host comes with a driver, as a cloud image does. After the fault no-driver, it has nouveau instead."""
+    """Simulates a loaded driver, as a cloud image has. With the fault no-driver, the host has nouveau instead."""
     booting = not STATE.exists()
     write_files(STATE / "module")
     if "no-driver" not in faults:
@@ -166,6 +168,7 @@ def start_driver(profile: dict[str, Any], faults: set[str]) -> None:
 
 
 def cover(target: str, source: Path) -> None:
+    """Mounts `source` read-only over `target`."""
     subprocess.run(["umount", "--quiet", "--lazy", target], check=False)
     subprocess.run(["mount", "--bind", "-o", "ro", str(source), target], check=True)
 

@@ -22,7 +22,7 @@ MODES = {"DEFAULT": "Default", "EXCLUSIVE_PROCESS": "Exclusive_Process", "PROHIB
 
 
 def may_open(gpu: dict[str, Any]) -> bool:
-    """Like the real program, show only what the kernel lets this process open."""
+    """Whether the kernel lets this process open the GPU. Like the real program, this one shows only those GPUs."""
     try:
         os.close(os.open(f"/dev/nvidia{gpu['minor']}", os.O_RDWR))
     except OSError as error:
@@ -39,7 +39,7 @@ def health_lines(faults: set[str]) -> list[str]:
         },
         "fabric": {"state": "In Progress" if "fabric" in faults else "Completed", "status": "Success"},
         "clocks_event_reasons": {"clocks_event_reason_hw_slowdown": "Active" if "slowdown" in faults else "Not Active"},
-        "ecc_errors/volatile": {"dram_uncorrectable": 2 * ("ecc" in faults)},
+        "ecc_errors/volatile": {"dram_uncorrectable": 2 if "ecc" in faults else 0},
         "remapped_rows": {"remapped_row_failure": "Yes" if "remap-failure" in faults else "No"},
     }
     lines = []
@@ -99,6 +99,7 @@ def read_settings(gpus: list[dict[str, Any]]) -> dict[str, dict[str, str]]:
 
 
 def change(gpus: list[dict[str, Any]], index: str, option: str, value: str) -> int:
+    """Applies one setting to one GPU, and returns the exit status."""
     settings = read_settings(gpus)
     gpu = gpus[int(index)]
     if option == "-pm":

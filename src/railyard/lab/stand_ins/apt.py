@@ -49,6 +49,8 @@ def write_tree(root: Path, files: Mapping[str, str | bytes]) -> None:
 
 
 class Signer:
+    """A throwaway GPG key, and the repositories that it signs."""
+
     def __init__(self, home: str) -> None:
         self._home = home
         self._gpg("--passphrase", "", "--quick-generate-key", "stand-in", "ed25519")

@@ -25,7 +25,10 @@ SYSTEM_MOUNTS = ("/dev", "/proc", "/sys", "/tmp", "/etc/hosts", "/etc/passwd")
 
 
 def read_settings() -> dict[str, str]:
-    """The environment wins, then the first line for a key. The shell evaluates each value."""
+    """Reads enroot.conf as Enroot does.
+
+    The environment wins, then a key's first line, and a shell evaluates each value.
+    """
     settings = {"ENROOT_CONFIG_PATH": os.path.expanduser("~/.config/enroot"), "ENROOT_ALLOW_HTTP": "n"}
     subprocess.run(["bash", "-n", ETC / "enroot.conf"], check=True)
     for key, value in reversed(re.findall(r"^(ENROOT_\w+)[ =](.*)", (ETC / "enroot.conf").read_text(), re.MULTILINE)):
@@ -69,12 +72,13 @@ def site_mounts() -> list[list[str]]:
             source, target, _, options, *_ = line.split()
             if not (os.path.exists(target) or "x-create=" in options):
                 raise ValueError(f"{target} has no mount point")
-            mounts += [[source, target]] * (os.path.exists(source) or "nofail" not in options.split(","))
+            if os.path.exists(source) or "nofail" not in options.split(","):
+                mounts.append([source, target])
     return mounts
 
 
 def run_task(settings: dict[str, str], image: str, mounts: str, workdir: str, command: list[str]) -> None:
-    """It leaves its files behind, as a killed Pyxis would."""
+    """Runs the command inside the image. It leaves the unpacked files behind, as a killed Pyxis would."""
     if not image.startswith(("/", ".")):
         raise ValueError(f"{image} is taken for a registry's image. Begin a file's path with / or ./")
     task = ".".join(os.environ[f"SLURM_{name}"] for name in ("JOB_ID", "STEP_ID", "LOCALID"))

@@ -60,7 +60,7 @@ def ensure_mirror(layout: Layout) -> None:
 
 
 def remove_unfinished_keys(layout: Layout) -> None:
-    """gpg's agent ends when its directory goes."""
+    """Removes the GPG directories that an interrupted build left. That also ends their gpg agents."""
     for home in Path(tempfile.gettempdir()).glob(f"{layout.prefix}.*"):
         shutil.rmtree(home, ignore_errors=True)
 
@@ -80,6 +80,7 @@ def enroot_packages(architecture: str) -> list[Package]:
 
 
 def variables(layout: Layout) -> dict[str, Any]:
+    """Returns the inventory variables that point Railyard at the mirror."""
     return {
         "enroot_url": f"file:{ON_HOSTS}/enroot",
         "enroot_sha256": {path.name: sha256(path) for path in sorted(layout.mirror.glob("enroot/*/*.deb"))},
