@@ -55,7 +55,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.backup import restoring
+from ..module_utils.backup import finishing, restoring
 from ..module_utils.backup.decision import AUTO, CHOICES, Wishes
 from ..module_utils.backup.places import Places
 from ..module_utils.errors import Refusal
@@ -77,7 +77,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     if bool(params["archive"]) == bool(params["state_directory"]):
         raise Refusal("Give either archive or state_directory.")
     if params["state_directory"]:
-        lines = [] if module.check_mode else restoring.finish(Places(), params["state_directory"])
+        lines = [] if module.check_mode else finishing.finish(Places(), params["state_directory"])
         changes.note("finish the restore")
         return {"lines": lines}
     wishes = Wishes(params["overwrite"], params["queue"], params["history"])

@@ -5,7 +5,7 @@ import json
 import shutil
 from pathlib import Path
 
-from plugins.module_utils.backup import archive, controller, restoring, slurm_data
+from plugins.module_utils.backup import archive, controller, finishing, restoring, slurm_data
 from plugins.module_utils.backup.decision import Wishes
 from plugins.module_utils.backup.places import Places
 from plugins.module_utils.errors import Refusal
@@ -69,7 +69,7 @@ class Controller:
 
     def restore(self, *arguments, **options):
         staged = self.stage(*arguments, **options)
-        restoring.finish(self.places, STATE)
+        finishing.finish(self.places, STATE)
         return staged
 
     def back_up(self, **options):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils.slurm import config
-from plugins.module_utils.topology import ibnetdiscover, lldp, tree
+from plugins.module_utils.topology import ibnetdiscover, lldp, topology_conf, tree
 from railyard.cli import main
 
 TOPOLOGY = (
@@ -121,20 +121,24 @@ SWITCHES = st.sampled_from("abcdefghij")
     st.dictionaries(SWITCHES, st.sets(SWITCHES, max_size=4)),
 )
 def test_any_cabling_gives_a_tree_with_every_node_once(cabling, links):
-    placed = nodes_of_a_valid_tree(tree.tree_lines(tree.place(cabling, links).paths))
+    placed = nodes_of_a_valid_tree(topology_conf.tree_lines(tree.place(cabling, links).paths))
     assert sorted(node for leaf in placed for node in leaf) == sorted(cabling)
 
 
 @given(st.dictionaries(st.sampled_from("uvwxyz"), st.lists(SWITCHES, max_size=4), min_size=1))
 def test_paths_that_contradict_each_other_still_give_a_tree(paths):
-    assert sorted(node for leaf in nodes_of_a_valid_tree(tree.tree_lines(paths)) for node in leaf) == sorted(paths)
+    assert sorted(node for leaf in nodes_of_a_valid_tree(topology_conf.tree_lines(paths)) for node in leaf) == sorted(
+        paths
+    )
 
 
 def test_the_40_switch_capture(captures, capsys):
     path = captures / "fabric/ibnetdiscover-topograph.out"
     fabric = ibnetdiscover.parse(path.read_text())
     assert len(fabric.switch_links) == 40
-    placed = nodes_of_a_valid_tree(tree.tree_lines(tree.place(fabric.leaves_by_host(), fabric.switch_links).paths))
+    placed = nodes_of_a_valid_tree(
+        topology_conf.tree_lines(tree.place(fabric.leaves_by_host(), fabric.switch_links).paths)
+    )
     hosts = [node for leaf in placed for node in leaf]
     assert len(hosts) == len(set(hosts)) == 120
     assert [name for name in hosts if "dgx" not in name] == ["b11-p1-cufm-02"]  # The fabric's management server.

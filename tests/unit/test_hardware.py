@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils.errors import Refusal
-from plugins.module_utils.hardware import catalog, nvidia_smi, sysfs
+from plugins.module_utils.hardware import catalog, nvidia_smi, processors, sysfs
 from railyard.lab.host import hardware
 from railyard.lab.host import nvidia_smi as simulated_smi
 from railyard.lab.hosts import load_profile
@@ -24,8 +24,8 @@ def test_discovery_reads_the_labs_profile(tmp_path):
     assert devices.gpus[0]["pci_path"] == ["pci0000:10", "0000:10:01.0", "0000:11:00.0", "0000:12:00.0"]
     assert [adapter["rdma_name"] for adapter in devices.adapters] == [f"mlx5_{n}" for n in range(8)]
     assert devices.nvswitches == 4
-    assert sysfs.read_cpu(tmp_path, "m") == {"model": "m", "sockets": 2, "cores": 96, "threads": 192}
-    assert sysfs.read_numa_cpus(tmp_path)["1"] == "48-95,144-191"
+    assert processors.read_cpu(tmp_path, "m") == {"model": "m", "sockets": 2, "cores": 96, "threads": 192}
+    assert processors.read_numa_cpus(tmp_path)["1"] == "48-95,144-191"
 
 
 def test_consoles_virtual_functions_and_offline_cpus_do_not_count(tmp_path):
@@ -35,7 +35,7 @@ def test_consoles_virtual_functions_and_offline_cpus_do_not_count(tmp_path):
     function = hardware.write_pci(tmp_path, tmp_path / "devices", "0000:02:00.1", ("020700", "15b3", "101e"), 0)
     (function / "physfn").mkdir()
     assert sysfs.read_devices(tmp_path) == ([], [], 0)
-    assert sysfs.read_cpu(tmp_path, "")["cores"] == 3
+    assert processors.read_cpu(tmp_path, "")["cores"] == 3
 
 
 def test_a_virtio_adapter_has_its_interface_one_level_down(tmp_path):
@@ -83,4 +83,4 @@ def test_real_sysfs_trees(captures, tmp_path, name, gpus, infiniband, numa_nodes
     devices = sysfs.read_devices(root)
     assert [gpu["bus_id"] for gpu in devices.gpus] == gpus
     assert [adapter["rdma_name"] for adapter in devices.adapters if adapter["kind"] == "infiniband"] == infiniband
-    assert len(sysfs.read_numa_cpus(root)) == numa_nodes
+    assert len(processors.read_numa_cpus(root)) == numa_nodes

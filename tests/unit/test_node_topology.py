@@ -8,7 +8,7 @@ from builders import controller, host, plan
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils.hardware import sysfs
+from plugins.module_utils.hardware import processors, sysfs
 from plugins.module_utils.slurm import config
 from plugins.module_utils.topology import nccl_files, nccl_xml, pairing
 from plugins.plugin_utils.planning.node_network import ipoib_address
@@ -21,11 +21,11 @@ def discovered(root, virtual=False, **variables):
     machine = {
         "gpus": [gpu | {"minor": minor} for minor, gpu in enumerate(devices.gpus)],
         "adapters": devices.adapters,
-        "numa_cpus": sysfs.read_numa_cpus(root),
-        "numa_sockets": sysfs.read_numa_sockets(root),
+        "numa_cpus": processors.read_numa_cpus(root),
+        "numa_sockets": processors.read_numa_sockets(root),
         "virtual": virtual,
     }
-    if (cpu := sysfs.read_cpu(root, "x"))["cores"]:
+    if (cpu := processors.read_cpu(root, "x"))["cores"]:
         machine["cpu"] = cpu
     return host("gpu01", 11, machine=machine, **variables)
 
@@ -150,7 +150,7 @@ def test_sockets_count_in_the_order_of_their_cpus(tmp_path):
         hardware.write_files(tmp_path / f"devices/system/cpu/cpu{cpu}/topology", physical_package_id=package)
     for node, cpus in enumerate(["1,3", "0,2", "", "0-1"]):
         hardware.write_files(tmp_path / f"devices/system/node/node{node}", cpulist=cpus)
-    assert sysfs.read_numa_sockets(tmp_path) == {"0": 1, "1": 0}
+    assert processors.read_numa_sockets(tmp_path) == {"0": 1, "1": 0}
 
 
 def test_bare_metal_gets_no_topology_file_unless_it_is_forced(simulated):

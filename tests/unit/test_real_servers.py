@@ -9,7 +9,7 @@ from builders import bare_host, controller, host, memory, plan, settings
 
 from plugins.module_utils.containers import hooks
 from plugins.module_utils.errors import Refusal
-from plugins.module_utils.hardware import nvidia_smi, pcie, sysfs
+from plugins.module_utils.hardware import nvidia_smi, pcie, processors, sysfs
 from plugins.module_utils.host import nvidia_driver, stack_survey, survey
 from plugins.plugin_utils.planning import installs
 from plugins.plugin_utils.planning.inputs import Inputs
@@ -282,14 +282,14 @@ def test_a_grace_nodes_memory_is_without_that_of_its_gpus(tmp_path, monkeypatch)
     pci_device(tmp_path, "0009:01:00.0", "0x030200", "0x10de", "0x2342")
     assert survey.read_machine(tmp_path)[0]["memory_mib"] == 490_000
     # Beside other GPUs, a node without CPUs is memory that jobs can use, such as CXL's.
-    assert sysfs.read_cpu_memory_mib(tmp_path, [{"device_id": "2330"}]) is None
+    assert processors.read_cpu_memory_mib(tmp_path, [{"device_id": "2330"}]) is None
 
 
 def test_cores_are_counted_on_a_kernel_without_lists_of_siblings(tmp_path):
     for cpu in range(6):
         mask = f"{0b11 << cpu // 2 * 2:08x}"
         write_files(tmp_path / f"devices/system/cpu/cpu{cpu}/topology", physical_package_id=0, thread_siblings=mask)
-    assert sysfs.read_cpu(tmp_path, "x") == {"model": "x", "sockets": 1, "cores": 3, "threads": 6}
+    assert processors.read_cpu(tmp_path, "x") == {"model": "x", "sockets": 1, "cores": 3, "threads": 6}
 
 
 def test_enroots_credentials_are_secret():

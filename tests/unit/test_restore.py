@@ -7,7 +7,7 @@ from backup_controller import BACKUP, DAMAGE, DIRECTORY_DAMAGE, STATE, Controlle
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils.backup import archive, decision, restoring, slurm_data
+from plugins.module_utils.backup import archive, decision, finishing, slurm_data
 from plugins.module_utils.backup.decision import Situation, Wishes
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.store import Store
@@ -156,7 +156,7 @@ def test_a_slurm_that_was_started_in_mid_restore_keeps_its_jobs(live):
     live.stage(queue="backup")
     live.jobs = 3
     with pytest.raises(Refusal, match="restore again"):
-        restoring.finish(live.places, STATE)
+        finishing.finish(live.places, STATE)
     live.restore()
     assert live.has_newer_queue
 
@@ -164,7 +164,7 @@ def test_a_slurm_that_was_started_in_mid_restore_keeps_its_jobs(live):
 def test_a_restore_that_the_release_left_unfinished_is_finished(fresh):
     shutil.copytree(fresh.saved / "store", fresh.store)
     shutil.copytree(fresh.saved, fresh.store / "restoring", ignore=shutil.ignore_patterns("store", "reports"))
-    restoring.finish(fresh.places, STATE)
+    finishing.finish(fresh.places, STATE)
     assert (tree(fresh.state), records(fresh.store)) == (tree(fresh.saved / "state"), tree(fresh.saved / "store"))
 
 

@@ -8,7 +8,7 @@ from builders import controller, gpu_nodes, host, memory, plan, settings
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils.hardware import sysfs
+from plugins.module_utils.hardware import processors
 from plugins.module_utils.slurm import config
 from plugins.module_utils.slurm import nodes as node_lines
 from plugins.module_utils.storage import mounts, scratch
@@ -129,7 +129,7 @@ def test_cores_are_in_slurms_order_on_a_machine_that_interleaves_its_sockets(tmp
         write_files(
             tmp_path / f"devices/system/cpu/cpu{cpu}/topology", physical_package_id=cpu % 2, thread_siblings_list=cpu
         )
-    cores = sysfs.read_cores(tmp_path)
+    cores = processors.read_cores(tmp_path)
     assert sorted(cores.index([cpu]) for cpu in range(56, 64)) == [28, 29, 30, 31, 60, 61, 62, 63]
 
 
@@ -140,7 +140,7 @@ def test_cores_are_in_hwlocs_order(captures, tmp_path, name):
     theirs = [
         hwloc.members(core.get("cpuset")) for core in ElementTree.fromstring(xml).iterfind(".//object[@type='Core']")
     ]
-    assert sysfs.read_cores(tmp_path) == theirs
+    assert processors.read_cores(tmp_path) == theirs
 
 
 @pytest.mark.skipif(not shutil.which("systemd-escape"), reason="systemd is not installed")

@@ -1,29 +1,22 @@
-"""Putting a backup back: `stage` does the store, and `finish` does Slurm's data once Slurm is installed."""
+"""The first half of a restore: verifies the backup, replaces the store, and stages Slurm's data for `finishing`."""
 
 from __future__ import annotations
 
 import base64
-import json
 import os
 import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import programs
 from ..errors import Refusal, some_of
 from ..records import Cluster
-from ..slurm import install, versions
 from ..store import Store, write_atomically
 from . import archive, controller, decision, mending, salvage, slurm_data, space
 from .decision import AUTO, BACKUP, KEEP, Situation, Wishes
+from .finishing import KEEP_HISTORY, REPLACE_QUEUE, check_version, new_aside_directory
 from .places import Places
 from .salvage import Salvage
-
-# Empty files among the staged parts, which tell `finish` what `stage` decided. Release 0.1.0 knew only the first.
-REPLACE_QUEUE = "overwrite"
-KEEP_HISTORY = "keep-history"
 
 
 class Staged(NamedTuple):
@@ -64,7 +57,7 @@ def stage(places: Places, source: Path, wishes: Wishes, answers: Sequence[str], 
                 unrecorded = mending.write_records(new, saved.cluster, saved, None)
             mending.write_secrets(new, key, saved, ours)
             if goes_back or wishes.history == BACKUP:
-                _check_version(manifest["slurm"])
+                check_version(manifest["slurm"])
             _stage_slurm_data(unpacked, Store(new).restoring, goes_back, _keeps_history(places, wishes, goes_back))
             lines += _report(situation, live, goes_back, key != saved.munge_key, unrecorded)
             if not check_mode:
@@ -74,56 +67,6 @@ def stage(places: Places, source: Path, wishes: Wishes, answers: Sequence[str], 
                 lines += _swap(places, new)
                 _align_controller(places)
     return Staged(manifest["cluster"], manifest["time"], lines, unrecorded)
-
-
-def finish(places: Places, state_directory: str) -> list[str]:
-    """Loads the staged queue and accounting history, and returns lines for the operator.
-
-    MariaDB must be running. A part that is to be kept is not touched, and Slurm is stopped only if a part is replaced.
-    """
-    staged, state = Store(places.store).restoring, places.at(state_directory)
-    try:
-        manifest = json.loads((staged / archive.MANIFEST).read_bytes())
-    except (OSError, ValueError) as error:
-        raise Refusal(f"The unfinished restore in {staged} is damaged. Run the playbook restore again.") from error
-    # `stage` stopped slurmctld, so somebody has started it since.
-    if (staged / REPLACE_QUEUE).exists() and slurm_data.controller_runs():
-        raise Refusal(
-            "Slurm has been started in the middle of a restore, and may have jobs. Run the playbook restore again."
-        )
-    # State on shared storage outlives a controller, and is newer than the backup's.
-    has_queue = slurm_data.controller_runs() or slurm_data.has_queue(state)
-    loads_queue = (staged / REPLACE_QUEUE).exists() or not has_queue
-    if not loads_queue and (owner := slurm_data.cluster_name_in(state)) not in ("", manifest["cluster"]):
-        raise Refusal(
-            f"{state} holds the queue of the cluster {owner}. Correct StateSaveLocation in slurm_conf, "
-            "or to lose that queue, run the playbook restore with restore_queue=backup."
-        )
-    has_history = slurm_data.has_history(manifest["cluster"])
-    loads_history = not (has_history and (staged / KEEP_HISTORY).exists())
-    lines = []
-    if loads_queue or loads_history:
-        _check_version(manifest["slurm"])
-        install.make_state_directory(str(state))
-        slurm_data.stop_daemons()
-        lines += _set_slurm_data_aside(places, state if loads_queue else None, has_history and loads_history)
-    if not (loads_queue or slurm_data.controller_runs()):
-        lines += slurm_data.fall_back(state)
-    # Change each marker before loading, so that after an interruption a half-loaded part is loaded again.
-    if loads_history:
-        (staged / KEEP_HISTORY).unlink(missing_ok=True)
-        slurm_data.load_history(staged / "accounting.sql")
-    if loads_queue:
-        (staged / REPLACE_QUEUE).touch()
-        slurm_data.replace_queue(state, staged / "state")
-    # Restore the missing files of /etc/slurm. This is for the operator's own, since the run rewrites Railyard's.
-    for path in (places.store / salvage.CONFIGURATION).iterdir():
-        if not (places.slurm_conf / path.name).exists():
-            programs.output_of(["cp", "--archive", str(path), str(places.slurm_conf)])
-    shutil.rmtree(staged.with_name(".restored"), ignore_errors=True)
-    shutil.rmtree(staged.rename(staged.with_name(".restored")))
-    sources = {True: "taken from the backup", False: "kept as it was"}
-    return [f"The queue was {sources[loads_queue]}.", f"The history was {sources[loads_history]}.", *lines]
 
 
 def _keys_in_use(answers: Sequence[str], cluster: Cluster) -> list[bytes]:
@@ -183,13 +126,6 @@ def _keeps_history(places: Places, wishes: Wishes, goes_back: bool) -> bool:
     return not (goes_back or was_loading)
 
 
-def _check_version(saved_by: str) -> None:
-    """Refuses a backup whose Slurm data the installed release cannot read."""
-    old, new = versions.release_of(saved_by), versions.release_of(slurm_data.installed_version())
-    if old and new:
-        versions.check_jump(old, new)
-
-
 def _stage_slurm_data(unpacked: Path, staged: Path, replaces_queue: bool, keeps_history: bool) -> None:
     staged.mkdir()
     for part in ("state", "accounting.sql", archive.MANIFEST):
@@ -227,7 +163,7 @@ def _swap(places: Places, new: Path) -> list[str]:
     if places.store.exists():
         if (places.store / "lock").is_file():
             os.link(places.store / "lock", new / "lock")  # Runs that wait for it must still exclude each other.
-        aside = places.store.rename(_room_aside(places) / "store")
+        aside = places.store.rename(new_aside_directory(places) / "store")
         lines.append(f"The earlier records and secrets are in {aside}.")
     new.chmod(0o700)
     new.rename(places.store)
@@ -243,31 +179,5 @@ def _align_controller(places: Places) -> None:
         wanted[places.munge_key] = new.munge_key
     for path, data in wanted.items():
         if path.is_file() and path.read_bytes() != data:
-            shutil.copy(path, _room_aside(places))
+            shutil.copy(path, new_aside_directory(places))
             path.write_bytes(data)  # In place, which keeps its owner.
-
-
-def _set_slurm_data_aside(places: Places, state: Path | None, history: bool) -> list[str]:
-    has_state = bool(state and any(state.iterdir()))
-    if not (has_state or history):
-        return []
-    aside = _room_aside(places)
-    lines = [f"What they replaced is in {aside}."]
-    if has_state:
-        with space.writing_to(aside):
-            programs.output_of(["cp", "--archive", f"{state}/.", str(aside / "state")], slurm_data.SECONDS)
-    if history:
-        try:
-            with space.writing_to(aside):
-                slurm_data.dump_history(aside / "accounting.sql")
-        except space.DiskFull:
-            raise
-        except Refusal:  # A damaged database is a reason to restore.
-            lines.append("The earlier history could not be read, so it is not there.")
-    return lines
-
-
-def _room_aside(places: Places) -> Path:
-    """Creates a directory for what a restore replaces, and returns it."""
-    places.set_aside.mkdir(mode=0o700, exist_ok=True)
-    return Path(tempfile.mkdtemp(dir=places.set_aside, prefix=f"{controller.stamp()}-"))

@@ -13,7 +13,7 @@ from typing import Any
 
 from .. import programs
 from ..errors import Refusal
-from ..hardware import nvidia_smi, sysfs
+from ..hardware import nvidia_smi, processors, sysfs
 from ..hardware.catalog import NVIDIA
 from ..hardware.nvidia_smi import DriverView
 from ..hardware.sysfs import read_text
@@ -45,10 +45,10 @@ def read_machine(sysfs_root: Path) -> tuple[Machine, DriverView, str | None]:
         architecture=platform.machine(),
         virtual=_is_virtual(),
         secure_boot=_has_secure_boot(sysfs_root),
-        cpu=sysfs.read_cpu(sysfs_root, model[1] if model else platform.machine()),
-        memory_mib=sysfs.read_cpu_memory_mib(sysfs_root, devices.gpus) or _all_memory_mib(),
-        numa_cpus=sysfs.read_numa_cpus(sysfs_root),
-        numa_sockets=sysfs.read_numa_sockets(sysfs_root),
+        cpu=processors.read_cpu(sysfs_root, model[1] if model else platform.machine()),
+        memory_mib=processors.read_cpu_memory_mib(sysfs_root, devices.gpus) or _all_memory_mib(),
+        numa_cpus=processors.read_numa_cpus(sysfs_root),
+        numa_sockets=processors.read_numa_sockets(sysfs_root),
         gpus=devices.gpus,
         nvswitches=devices.nvswitches,
         adapters=devices.adapters,

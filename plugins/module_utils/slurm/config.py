@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 from ..host.hosts_file import SLURM_COPY, render_table
 from ..records import SPOT_NODES, Node
 from ..text import HEADER
-from ..topology import tree
+from ..topology import topology_conf
 from . import kept_keys, submit_filter, syntax
 from . import nodes as node_lines
 
@@ -191,9 +191,9 @@ def _topology_file(compute: list[Node], settings: ClusterSettings, plugin: str) 
     if plugin.endswith("block"):
         with_sizes = (settings.get("release") or BLOCK_SIZES_SINCE) >= BLOCK_SIZES_SINCE
         blocks = {node["name"]: node["nvlink_domain"] for node in compute}
-        return {"topology.conf": _file(tree.block_lines(blocks, with_sizes))}
+        return {"topology.conf": _file(topology_conf.block_lines(blocks, with_sizes))}
     if plugin.endswith("tree"):
-        return {"topology.conf": _file(tree.tree_lines({node["name"]: node["switches"] for node in compute}))}
+        return {"topology.conf": _file(topology_conf.tree_lines({node["name"]: node["switches"] for node in compute}))}
     return {}
 
 

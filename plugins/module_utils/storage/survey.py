@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from ..hardware import sysfs
+from ..hardware import processors, sysfs
 from ..records import MountPoint, StorageStatus
 from ..text import HEADER
 from . import mounts, scratch
@@ -32,5 +32,5 @@ def read_storage(sysfs_root: Path, paths: list[str], scratch_devices: list[str],
         own_units=[unit.name for unit in sorted(UNITS.glob("*.mount")) if sysfs.read_text(unit).startswith(HEADER)],
         scratch_problems=disks.problems + late,
         scratch_exists=bool(disks.ours),
-        cores=sysfs.read_cores(sysfs_root) if with_cores else [],
+        cores=processors.read_cores(sysfs_root) if with_cores else [],
     )
