@@ -2,19 +2,25 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: backup
-short_description: Pack the controller's state, accounting, records and secrets
+short_description: Pack the controller's state, accounting, records and secrets into an archive
 description:
   - Runs on the first controller, while Slurm runs. The archive has mode 0600 and belongs to its directory's owner.
   - It refuses a controller whose records or secrets are damaged, in check mode too.
-author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+author: The Railyard maintainers (!UNKNOWN)
+extends_documentation_fragment: [railyard.gpu.check_mode.no_diff, railyard.gpu.internal]
 options:
-  directory: {description: Where the archive goes., type: path, default: /var/backups/railyard}
+  directory:
+    description: The directory on the controller in which the archive is written.
+    type: path
+    default: /var/backups/railyard
   recipients:
-    description: Public keys of age or SSH, to which the archive is encrypted. The controller needs the program C(age).
+    description:
+      - The age or SSH public keys for which the archive is encrypted. The controller needs the program C(age).
+      - If the list is empty, the archive is not encrypted.
     type: list
     elements: str
     default: []
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -23,7 +29,17 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-path: {description: The archive., returned: unless in check mode, type: str}
+path:
+  description: The path of the archive on the controller.
+  returned: unless in check mode
+  type: str
+  sample: /var/backups/railyard/training-2026-03-01T030000Z.tar.gz
+changes:
+  description: One line for each change.
+  returned: always
+  type: list
+  elements: str
+  sample: [write a backup]
 """
 
 import os

@@ -2,14 +2,21 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: builds
-short_description: Keep on the controller what was compiled once for the cluster
+short_description: Store compiled plugins on the controller, and fetch them
 description:
-  - Runs on the first controller.
-author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+  - Runs on the first controller. A plugin such as Pyxis is compiled on one host, and the others get it from here.
+author: The Railyard maintainers (!UNKNOWN)
+extends_documentation_fragment: [railyard.gpu.check_mode.no_diff, railyard.gpu.internal]
 options:
-  save: {description: "New builds by name, in base64.", type: dict, default: {}}
-  names: {description: The builds to return., type: list, elements: str, default: []}
+  save:
+    description: The builds to store. Each key is the name of a build, and its value is the file in base64.
+    type: dict
+    default: {}
+  names:
+    description: The names of the stored builds to return.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""
@@ -18,7 +25,17 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-builds: {description: "Those of O(names) that exist, in base64.", returned: success, type: dict}
+builds:
+  description: Each build of O(names) that is stored, with its file in base64.
+  returned: success
+  type: dict
+  sample: {pyxis-0.24.0-slurm-24.11-debian13-x86_64: f0VMRgIBAQ...}
+changes:
+  description: One line for each change.
+  returned: always
+  type: list
+  elements: str
+  sample: [store the build pyxis-0.24.0-slurm-24.11-debian13-x86_64]
 """
 
 import base64
@@ -36,7 +53,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     store = Store()
     for name, data in module.params["save"].items():
         if store.build(name) != base64.b64decode(data):
-            changes.note(f"keep {name}")
+            changes.note(f"store the build {name}")
             if not module.check_mode:
                 store.save_build(name, base64.b64decode(data))
     kept = {name: store.build(name) for name in module.params["names"]}

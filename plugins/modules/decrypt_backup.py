@@ -2,16 +2,32 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: decrypt_backup
-short_description: Open a backup that is encrypted with age
+short_description: Decrypt a backup that is encrypted with age
+version_added: 0.2.0
 description:
   - Runs on the control machine, so that the private key never leaves it. A backup that is not encrypted stays as it is.
-  - It also decrypts in check mode, which needs the result to verify the backup.
-author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+author: The Railyard maintainers (!UNKNOWN)
+extends_documentation_fragment: [railyard.gpu.internal]
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    details: It writes the decrypted copy in check mode too, because a dry run verifies the backup.
+    support: partial
+  diff_mode:
+    description: Shows the text before and after a change.
+    support: none
 options:
-  archive: {description: The backup., type: path, required: true}
-  identity: {description: The file of a private key that opens it., type: path}
-  directory: {description: A private directory for the decrypted copy., type: path, required: true}
+  archive:
+    description: The path of the backup on the control machine.
+    type: path
+    required: true
+  identity:
+    description: The path of a private key that can decrypt the backup. Only an encrypted backup needs it.
+    type: path
+  directory:
+    description: The directory in which the decrypted copy is written. Other users must not be able to read it.
+    type: path
+    required: true
 """
 
 EXAMPLES = r"""
@@ -21,7 +37,17 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-path: {description: "The decrypted copy, or the backup itself.", returned: success, type: str}
+path:
+  description: The path of the decrypted copy, or of O(archive) if that is not encrypted.
+  returned: success
+  type: str
+  sample: /home/operator/private/backup.tar.gz
+changes:
+  description: Always empty, because the module reports no change.
+  returned: always
+  type: list
+  elements: str
+  sample: []
 """
 
 from pathlib import Path

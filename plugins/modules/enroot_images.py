@@ -2,17 +2,32 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: enroot_images
-short_description: Import container images into squash files
+short_description: Import container images into squashfs files
 description:
-  - Each is imported once, and again when its source changes. Imports that overlap take turns.
-  - An interrupted import leaves the previous file, and the next one clears up after it.
-author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+  - Each image is imported once, and again when its source changes. Two runs that import the same image take turns.
+  - An interrupted import leaves the previous file in place, and the next import removes what it left behind.
+author: The Railyard maintainers (!UNKNOWN)
+extends_documentation_fragment: [railyard.gpu.check_mode.no_diff, railyard.gpu.internal]
 options:
-  directory: {description: Where the files are kept., type: path, required: true}
-  images: {description: "Each with C(name), C(source) and C(allow_http).", type: list, elements: dict, required: true}
-  netrc: {description: The registries' credentials., type: str, default: ""}
-  timeout: {description: Seconds for each import., type: int, default: 3600}
+  directory:
+    description: The directory that holds the images, each as C(NAME.sqsh).
+    type: path
+    required: true
+  images:
+    description:
+      - The images to import. Each has a C(name) for its file and a C(source) such as C(docker://ubuntu:24.04).
+      - Each also has C(allow_http), which says whether its registry may be reached without TLS.
+    type: list
+    elements: dict
+    required: true
+  netrc:
+    description: The credentials for the registries, as the text of a netrc file.
+    type: str
+    default: ""
+  timeout:
+    description: The number of seconds that one import may take.
+    type: int
+    default: 3600
 """
 
 EXAMPLES = r"""
@@ -23,7 +38,12 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-changes: {description: One line for each import., returned: always, type: list, elements: str}
+changes:
+  description: One line for each import.
+  returned: always
+  type: list
+  elements: str
+  sample: ["import docker://ubuntu:24.04 as /shared/containers/ubuntu.sqsh"]
 """
 
 from pathlib import Path

@@ -2,15 +2,26 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: fabric
-short_description: Read the InfiniBand fabric
+short_description: Read the layout of the InfiniBand fabric
 description:
-  - Runs C(ibnetdiscover) through the first of the adapters that has an active port. It changes nothing and never fails.
-author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+  - Runs C(ibnetdiscover) through the first adapter that has an active port.
+  - A scan that fails does not fail the task. Its error is in the result.
+author: The Railyard maintainers (!UNKNOWN)
+extends_documentation_fragment: [railyard.gpu.check_mode.read_only, railyard.gpu.internal]
 options:
-  adapters: {description: The bus ids of this host's adapters on it., type: list, elements: str, required: true}
-  required: {description: Try even where the host seems to have no access to the fabric., type: bool, default: false}
-  sysfs: {description: Where sysfs is., type: path, default: /sys}
+  adapters:
+    description: The PCI bus ids of this host's adapters that are connected to the fabric.
+    type: list
+    elements: str
+    required: true
+  required:
+    description: Whether to try the scan even if sysfs shows no InfiniBand management device on this host.
+    type: bool
+    default: false
+  sysfs:
+    description: The directory at which sysfs is mounted.
+    type: path
+    default: /sys
 """
 
 EXAMPLES = r"""
@@ -20,7 +31,17 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-scan: {description: The program's C(output) or the C(error). Null when nothing was tried., returned: always, type: dict}
+scan:
+  description: The C(output) of C(ibnetdiscover), or the C(error) that stopped it. Null if no scan was tried.
+  returned: success
+  type: dict
+  sample: {error: "no port is active. Is there a subnet manager? See rdma_opensm"}
+changes:
+  description: Always empty, because the module reports no change.
+  returned: always
+  type: list
+  elements: str
+  sample: []
 """
 
 from pathlib import Path

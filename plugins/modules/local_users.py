@@ -2,28 +2,37 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: local_users
-short_description: Local users, groups and SSH keys in one round trip
+short_description: Manage local users, groups and SSH keys in one task
 description:
-  - Creates, changes and locks accounts with the system's own programs. It removes no user, group or home.
-author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+  - Creates, changes and locks accounts with the system's own programs. It removes no user, group or home directory.
+author: The Railyard maintainers (!UNKNOWN)
+extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.internal]
 options:
   users:
-    description: Each has C(name), C(uid), C(gid), C(shell), C(ssh_keys) and C(locked).
+    description: The users. Each has C(name), C(uid), C(gid), C(shell), C(ssh_keys) and C(locked).
     type: list
     elements: dict
     required: true
-  groups: {description: "Each has C(name), C(gid) and C(members).", type: list, elements: dict, default: []}
+  groups:
+    description: The extra groups. Each has C(name), C(gid) and C(members), which is a list of user names.
+    type: list
+    elements: dict
+    default: []
 """
 
 EXAMPLES = r"""
-- name: Keep the users and their keys
+- name: Create the users and install their keys
   railyard.gpu.local_users:
     users: "{{ preflight_plan.users }}"
 """
 
 RETURN = r"""
-changes: {description: One line for each change., returned: always, type: list, elements: str}
+changes:
+  description: One line for each change.
+  returned: always
+  type: list
+  elements: str
+  sample: [groupadd --gid 20001 vision, gpasswd --add researcher vision]
 """
 
 from typing import Any

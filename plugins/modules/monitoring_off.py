@@ -2,19 +2,24 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: monitoring_off
-short_description: Stop parts of the monitoring, and remove their hooks
+short_description: Stop parts of the monitoring, and remove their Slurm hooks
+version_added: 0.2.0
 description:
   - Acts only on parts that Railyard set up on this host. Packages, metrics, dashboards and collected logs stay.
-author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+author: The Railyard maintainers (!UNKNOWN)
+extends_documentation_fragment: [railyard.gpu.check_mode.no_diff, railyard.gpu.internal]
 options:
   parts:
-    description: The parts to turn off. By default, all.
+    description: The parts of the monitoring to turn off. If unset, all are turned off.
     type: list
     elements: str
     choices:
       [dcgm_exporter, slurm_metrics, node_exporter, grafana, grafana_repository, prometheus, logs, log_rotation]
-  machine_id: {description: Do nothing unless this is the host's C(/etc/machine-id)., type: str}
+  machine_id:
+    description:
+      - The content of C(/etc/machine-id) on the host that is meant. On a host with another id, nothing is changed.
+      - This protects a machine that has since been given the same name or address.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -24,7 +29,12 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-changes: {description: One line for each change., returned: always, type: list, elements: str}
+changes:
+  description: One line for each change.
+  returned: always
+  type: list
+  elements: str
+  sample: [stop prometheus, disable prometheus]
 """
 
 from pathlib import Path

@@ -2,22 +2,45 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: nvidia_driver
-short_description: Load a newly installed NVIDIA driver, or say why it cannot be
+short_description: Load a newly installed NVIDIA driver, or say why it cannot be loaded
 description:
   - When a kernel module was not built, it fails with the compiler's error and the likely cause.
-author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+author: The Railyard maintainers (!UNKNOWN)
+extends_documentation_fragment: [railyard.gpu.check_mode.no_diff, railyard.gpu.internal]
 options:
-  branch: {description: The branch that the driver must have., type: int, required: true}
-  kernels: {description: The kernels that must have its module., type: list, elements: str, required: true}
-  install_error: {description: The error of apt. The task then fails with the best cause that it finds., type: str}
-  pin_to: {description: Only pin the driver's packages to the newest version of this one., type: str}
+  branch:
+    description: The branch that the loaded driver must belong to, such as V(580).
+    type: int
+    required: true
+  kernels:
+    description: The kernel releases for which the driver's module must exist, as C(uname -r) prints them.
+    type: list
+    elements: str
+    required: true
+  install_error:
+    description:
+      - The error with which apt failed to install the driver.
+      - If set, the task fails, with the cause from the build's log if there is one, and otherwise with this error.
+    type: str
+  pin_to:
+    description:
+      - The name of a package. If set, the task only pins the driver's packages to that package's newest version.
+    type: str
   brings_kernel:
-    description: The packages are Ubuntu's signed modules for its newest kernel, which takes the place of O(kernels).
+    description:
+      - Whether the packages are Ubuntu's signed modules, which install Ubuntu's newest kernel with them.
+      - If so, that kernel is checked in place of O(kernels).
     type: bool
     default: false
-  replacing: {description: Only check the build. Another driver may be loaded., type: bool, default: false}
-  rebooted: {description: Fail if the driver does not answer., type: bool, default: false}
+    version_added: 0.2.0
+  replacing:
+    description: Whether another driver may still be loaded. If so, the build is checked and nothing is loaded.
+    type: bool
+    default: false
+  rebooted:
+    description: Whether the host has rebooted since the install. If so, a driver that does not answer fails the task.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -26,7 +49,17 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-version: {description: The driver's version. Null when it needs a reboot., returned: success, type: str}
+version:
+  description: The version of the driver. Null if it needs a reboot, with O(replacing), and in check mode.
+  returned: success
+  type: str
+  sample: 580.178.04
+changes:
+  description: One line for each change.
+  returned: always
+  type: list
+  elements: str
+  sample: [load nvidia]
 """
 
 from pathlib import Path
@@ -58,8 +91,9 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         changes.note("load nvidia")
     if module.check_mode:
         return {"version": None}
-    for kernel in [] if params["brings_kernel"] else params["kernels"]:
-        nvidia_driver.check_built(kernel, params["install_error"])
+    if not params["brings_kernel"]:
+        for kernel in params["kernels"]:
+            nvidia_driver.check_built(kernel, params["install_error"])
     if params["install_error"]:
         raise Refusal(params["install_error"])
     if params["brings_kernel"]:

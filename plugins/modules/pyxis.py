@@ -4,15 +4,32 @@ DOCUMENTATION = r"""
 module: pyxis
 short_description: Turn Pyxis on, if this host's Slurm can load it
 description:
-  - A plugin that srun cannot load, or with which slurmd does not start, fails the task and is not left on.
-author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+  - If srun cannot load the plugin, or slurmd does not start with it, the task fails and the plugin is not left on.
+author: The Railyard maintainers (!UNKNOWN)
+extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.internal]
 options:
-  version: {description: Pyxis's release., type: str, required: true}
-  system: {description: "The host's system, such as debian13.", type: str, required: true}
-  runtime_path: {description: Where Pyxis keeps imports., type: str, required: true}
-  debs: {description: Installed package files to take the plugin from., type: list, elements: str, default: []}
-  builds: {description: "Plugins by the name of their build, in base64. This host must find its own there.", type: dict}
+  version:
+    description: The release of Pyxis, such as V(0.24.0).
+    type: str
+    required: true
+  system:
+    description: The host's operating system and its release, such as V(debian13). It is part of a build's name.
+    type: str
+    required: true
+  runtime_path:
+    description: The directory in which Pyxis keeps the images that jobs import.
+    type: str
+    required: true
+  debs:
+    description: The paths of installed package files that hold the plugin. If any is given, no build is used.
+    type: list
+    elements: str
+    default: []
+  builds:
+    description:
+      - The compiled plugins in base64, by the names of their builds. The task fails if this host's is not among them.
+      - If unset, a host that has no build yet returns its name in RV(lacks).
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -21,8 +38,22 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-lacks: {description: The name of the build that this host needs., returned: when it has none, type: str}
-headers: {description: The package that a build needs., returned: with C(lacks), type: str}
+lacks:
+  description: The name of the build that this host needs.
+  returned: when the host has no build and O(builds) is unset
+  type: str
+  sample: pyxis-0.24.0-slurm-24.11-debian13-x86_64
+headers:
+  description: The package with the header files that this build needs, at the version of the installed Slurm.
+  returned: with RV(lacks)
+  type: str
+  sample: libslurm-dev=24.11.5-4
+changes:
+  description: One line for each change.
+  returned: always
+  type: list
+  elements: str
+  sample: [write /etc/railyard/plugstack-pyxis.conf, restart slurmd]
 """
 
 import base64
@@ -64,7 +95,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
             if params["builds"] is None:
                 return {"lacks": name, "headers": pyxis.header_package()}
             if name not in params["builds"]:
-                raise Refusal(f"There is no {name}, because its build failed on another host. Mend that error.")
+                raise Refusal(f"There is no {name}, because its build failed on another host. Fix that error.")
             write_atomically(plugin, base64.b64decode(params["builds"][name]), 0o644)
     # With this scope, Pyxis removes a job's named containers when that job ends.
     pyxis.turn_on(plugin, f"runtime_path={params['runtime_path']} container_scope=job", changes, module.check_mode)

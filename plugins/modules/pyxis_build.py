@@ -5,10 +5,13 @@ module: pyxis_build
 short_description: Compile Pyxis for this host's Slurm
 description:
   - It returns the plugin only if srun can load it, and installs nothing.
-author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+author: The Railyard maintainers (!UNKNOWN)
+extends_documentation_fragment: [railyard.gpu.check_mode.not_run, railyard.gpu.internal]
 options:
-  archive: {description: Pyxis's source on this host., type: path, required: true}
+  archive:
+    description: The path of the archive with Pyxis's source on this host.
+    type: path
+    required: true
 """
 
 EXAMPLES = r"""
@@ -17,7 +20,17 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-plugin: {description: The plugin in base64., returned: outside check mode, type: str}
+plugin:
+  description: The compiled plugin in base64.
+  returned: unless in check mode
+  type: str
+  sample: f0VMRgIBAQ...
+changes:
+  description: One line for each change.
+  returned: always
+  type: list
+  elements: str
+  sample: [build Pyxis]
 """
 
 import base64

@@ -2,18 +2,34 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: remember
-short_description: Keep the cluster's identity, user ids and munge key
+short_description: Store the cluster's identity, user ids and munge key on the controller
 description:
-  - Runs on the first controller. What is stored is added to and never replaced.
-  - It closes the store to all but root, and keeps a spare copy of C(cluster.json) in C(/etc/railyard).
-author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+  - Runs on the first controller. It adds to what is stored, and never replaces any of it.
+  - It makes C(/var/lib/railyard) readable by root alone, and keeps a spare copy of C(cluster.json) in C(/etc/railyard).
+author: The Railyard maintainers (!UNKNOWN)
+extends_documentation_fragment: [railyard.gpu.check_mode.no_diff, railyard.gpu.internal]
 options:
-  cluster_name: {description: The name of a cluster that has none yet., type: str, required: true}
-  users: {description: "Users, each with C(name), C(uid) and C(gid).", type: list, elements: dict, default: []}
-  groups: {description: "Groups, each with C(name) and C(gid).", type: list, elements: dict, default: []}
-  munge: {description: Make sure of a munge key and return it. Such a task needs C(no_log)., type: bool, default: false}
-  munge_key: {description: "The key for a cluster that has none, in base64. Random when omitted.", type: str}
+  cluster_name:
+    description: The name to give the cluster, if the controller has no record of one yet.
+    type: str
+    required: true
+  users:
+    description: The users whose ids are stored. Each has C(name), C(uid) and C(gid).
+    type: list
+    elements: dict
+    default: []
+  groups:
+    description: The groups whose ids are stored. Each has C(name) and C(gid).
+    type: list
+    elements: dict
+    default: []
+  munge:
+    description: Whether to return the munge key, after storing one if there is none. Such a task needs C(no_log).
+    type: bool
+    default: false
+  munge_key:
+    description: The munge key to store if the cluster has none, in base64. If unset, a random key is stored.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -23,8 +39,22 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-cluster_id: {description: A random id that tells this cluster from others., returned: success, type: str}
-encoded_key: {description: The munge key in base64., returned: with O(munge), type: str}
+cluster_id:
+  description: A random id that tells this cluster from others.
+  returned: success
+  type: str
+  sample: 3f2b8c1e-7a54-4d09-9c6e-51b0d2e8a7f4
+encoded_key:
+  description: The munge key in base64.
+  returned: with O(munge)
+  type: str
+  sample: ZXhhbXBsZQ...
+changes:
+  description: One line for each change.
+  returned: always
+  type: list
+  elements: str
+  sample: [create the record of cluster training, store a munge key]
 """
 
 import base64
@@ -94,7 +124,7 @@ def add_ids(stored: dict[str, Any], wanted: dict[str, Any], changes: Changes) ->
     for name, ids in wanted.items():
         if name not in stored and ids not in stored.values():
             stored[name] = ids
-            changes.note(f"remember {ids} for {name}")
+            changes.note(f"store the ids {ids} for {name}")
         elif stored.get(name) != ids:
             raise Refusal(f"Another run has just given out the ids {ids}, or others to {name}. Run site.yml again.")
 

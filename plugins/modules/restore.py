@@ -4,35 +4,57 @@ DOCUMENTATION = r"""
 module: restore
 short_description: Put a backup back on the first controller
 description:
-  - It has two steps. O(archive) verifies the backup, and only then puts its records and secrets in place.
-  - O(state_directory) loads its accounting and state. The role C(slurm) does that before it starts any daemon.
+  - A restore calls it twice. With O(archive), it verifies the backup, and then puts its records and secrets in place.
+  - With O(state_directory), it loads the accounting and Slurm's state. The role C(slurm) does that before it starts
+    any daemon.
   - On a controller of the same cluster that has jobs or is damaged, it only fills in what is lost.
   - What it replaces is kept in C(/var/lib/railyard-replaced).
-author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+author: The Railyard maintainers (!UNKNOWN)
+extends_documentation_fragment: [railyard.gpu.check_mode.no_diff, railyard.gpu.internal]
 options:
-  archive: {description: The backup's path on the controller. It must not be encrypted., type: path}
-  overwrite: {description: Allow a controller that has a cluster., type: bool, default: false}
+  archive:
+    description:
+      - The path of the backup on the controller. It must not be encrypted.
+      - Give either this or O(state_directory).
+    type: path
+  overwrite:
+    description: Whether to go on when the controller already has a cluster.
+    type: bool
+    default: false
   queue:
-    description: Whether the controller keeps its queue or goes back to the backup's. V(auto) never costs a job.
+    description:
+      - Whether the controller keeps its job queue (V(keep)) or goes back to the backup's (V(backup)).
+      - With V(auto), it goes back only if that loses no job.
     type: str
     choices: [auto, keep, backup]
     default: auto
+    version_added: 0.2.0
   history:
-    description: Whether the controller keeps its accounting database. With V(auto), it goes back when the queue does.
+    description:
+      - Whether the controller keeps its accounting database (V(keep)) or goes back to the backup's (V(backup)).
+      - With V(auto), it goes back when the job queue does.
     type: str
     choices: [auto, keep, backup]
     default: auto
+    version_added: 0.2.0
   keys_in_use:
-    description: For some other hosts, the cluster's id and the munge key in base64, with white space between them.
+    description:
+      - The munge keys that some other hosts use now, so that the restore does not cut the controller off from them.
+      - Each entry is a host's cluster id and its key in base64, with white space between them.
     type: list
     elements: str
     default: []
+    version_added: 0.2.0
   inventory:
-    description: Each host of the inventory with the address that Ansible connects to.
+    description: The name of each host of the inventory, with the address that Ansible connects to.
     type: dict
     default: {}
-  state_directory: {description: Slurm's StateSaveLocation., type: path}
+    version_added: 0.2.0
+  state_directory:
+    description:
+      - The directory that is Slurm's C(StateSaveLocation), into which the backup's state is loaded.
+      - Give either this or O(archive).
+    type: path
 """
 
 EXAMPLES = r"""
@@ -41,13 +63,29 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-time: {description: When the backup was taken., returned: with O(archive), type: str}
-lines: {description: "What was kept, replaced and set aside.", returned: success, type: list, elements: str}
+time:
+  description: When the backup was taken, in UTC.
+  returned: with O(archive)
+  type: str
+  sample: 2026-03-01T030000Z
+lines:
+  description: Sentences for the operator, which say what was kept, replaced and set aside.
+  returned: success
+  type: list
+  elements: str
+  sample: ["The cluster keeps the munge key that it uses now, not the backup's."]
 unrecorded:
-  description: The hosts of O(inventory) that Slurm has, and of which no true record is left.
+  description: The hosts of O(inventory) that Slurm knows but that have no current record, and must be discovered again.
   returned: with O(archive)
   type: list
   elements: str
+  sample: [gpu03]
+changes:
+  description: One line for each change.
+  returned: always
+  type: list
+  elements: str
+  sample: [put back the records and secrets of training]
 """
 
 from pathlib import Path

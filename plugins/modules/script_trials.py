@@ -2,23 +2,45 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: script_trials
-short_description: Put changed prologs and epilogs on trial, and report those that failed
+short_description: Keep the previous prologs and epilogs until changed ones have worked
+version_added: 0.2.0
 description:
-  - Until a user's job has passed the new scripts on a host, a failure there falls back on the previous ones.
-author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+  - A changed script is on trial until a user's job has passed it on that host.
+  - If it fails during the trial, the previous scripts run in its place, and the node is not drained.
+author: The Railyard maintainers (!UNKNOWN)
+extends_documentation_fragment: [railyard.gpu.check_mode.no_diff, railyard.gpu.internal]
 options:
-  digests: {description: For each kind the digest of the scripts to be installed., type: dict, default: {}}
-  report: {description: The kinds whose failure fails this task., type: list, elements: str, default: []}
+  digests:
+    description:
+      - For each kind of script, such as C(prolog), the SHA-256 digest of the scripts that are about to be installed.
+      - A kind whose installed scripts have another digest goes on trial.
+    type: dict
+    default: {}
+  report:
+    description: The kinds of script to look at. The task fails if one of them has failed during its trial.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""
-- name: See how the new prologs did
+- name: Fail if a changed prolog has failed
   railyard.gpu.script_trials: {report: [prolog]}
 """
 
 RETURN = r"""
-on_trial: {description: The kinds of O(digests) that are on trial., returned: success, type: list, elements: str}
+on_trial:
+  description: The kinds of script in O(digests) that are on trial.
+  returned: success
+  type: list
+  elements: str
+  sample: [prolog]
+changes:
+  description: One line for each change.
+  returned: always
+  type: list
+  elements: str
+  sample: [keep the previous scripts_prolog until a job has passed the new ones]
 """
 
 from typing import Any
