@@ -152,7 +152,8 @@ def test_secrets_and_control_characters_stay_out(dry_run):
 
 
 def test_a_play_that_the_limit_leaves_out_prints_nothing(dry_run):
-    assert re.match(r" *\d+:\d\d  Configure time ", dry_run)
+    assert re.search(r"^ *\d+:\d\d  (\S*)", dry_run, re.MULTILINE)[1] == "Configure"
+    assert "no hosts" not in dry_run
 
 
 def copy(name, path, content, **keywords):
