@@ -7,6 +7,12 @@ authors: [The Railyard maintainers]
 description: Turns GPU servers into a Slurm cluster that is ready for training.
 license: [Apache-2.0]
 tags: [infrastructure, linux, slurm, gpu, hpc]
+# Galaxy requires a repository, and the project has no public address yet. example.org is reserved for examples, so
+# these four are placeholders. Replace them before publishing.
+repository: https://example.org/railyard/gpu
+homepage: https://example.org/railyard/gpu
+documentation: https://example.org/railyard/gpu/docs
+issues: https://example.org/railyard/gpu/issues
 build_ignore:
   - .*
   - "*.egg-info"
@@ -21,6 +27,9 @@ build_ignore:
   - Makefile
   - MANIFEST.in
   - build
+  - dist
+  - context
+  - "*.tar.gz"
   - backups
   - reports
   - pyproject.toml

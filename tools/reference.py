@@ -1,50 +1,61 @@
-"""Prints docs/variables.md from the roles' argument specs. Run it with `make docs`."""
+"""Generates docs/variables.md from the roles' argument specs."""
 
 from __future__ import annotations
 
 import json
-from typing import Any
+from pathlib import Path
 
 from plugins.plugin_utils.variables import CLUSTER_WIDE, specs_by_role
+from tools.collection import ROOT, Option, paragraphs
 
-INTRODUCTION = """\
-# Variables
-
+SCOPES = """\
 No variable is required. Those marked *cluster* have one value for the whole cluster: put them in `group_vars/all`.
-The others can differ from host to host. `make docs` writes this page from the roles' argument specs.
-"""
+The others can differ from host to host."""
 
 
-def rows(options: dict[str, Any], prefix: str, shown: list[dict[str, Any]]) -> list[str]:
+def table(options: dict[str, Option]) -> str:
+    return "\n".join(["| Variable | Type | Default | Meaning |", "|---|---|---|---|", *_rows(options, "", {})])
+
+
+def _rows(options: dict[str, Option], prefix: str, already_shown: dict[str, dict[str, Option]]) -> list[str]:
     lines = []
-    for name, spec in options.items():
-        kind = spec["type"] + (f" of {spec['elements']}" if "elements" in spec else "")
-        scope = ", *cluster*" if not prefix and name in CLUSTER_WIDE else ""
-        default = spec.get("default")
-        shown_default = (
-            "required" if spec.get("required") else "" if default in (None, [], {}) else f"`{json.dumps(default)}`"
-        )
-        meaning = spec["description"] + (f" One of {', '.join(spec['choices'])}." if "choices" in spec else "")
-        nested = spec.get("options")
-        repeated = nested in shown
-        lines.append(
-            f"| `{prefix}{name}` | {kind}{scope} | {shown_default} | {meaning}{' Options as above.' * repeated} |"
-        )
-        if nested and not repeated:
-            shown.append(nested)
-            lines += rows(nested, f"{name}[]." if spec["type"] == "list" else f"{name}.", shown)
+    for name, option in options.items():
+        kind = f"{option['type']} of {option['elements']}" if "elements" in option else option["type"]
+        if not prefix and name in CLUSTER_WIDE:
+            kind += ", *cluster*"
+        meaning = _meaning(option)
+        nested = option.get("options")
+        same_as = next((other for other, shown in already_shown.items() if shown == nested), None)
+        if same_as:
+            meaning += f" It has the same options as `{same_as}`."
+        cells = [f"`{prefix}{name}`", kind, _default(option), meaning]
+        lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
+        if nested and not same_as:
+            already_shown[prefix + name] = nested
+            separator = "[]." if option["type"] == "list" else "."
+            lines += _rows(nested, prefix + name + separator, already_shown)
     return lines
 
 
+def _default(option: Option) -> str:
+    if option.get("required"):
+        return "required"
+    return "" if option.get("default") in (None, [], {}) else f"`{json.dumps(option['default'])}`"
+
+
+def _meaning(option: Option) -> str:
+    sentences = list(paragraphs(option["description"]))
+    if "choices" in option:
+        how_many = "Any" if option["type"] == "list" else "One"
+        sentences.append(f"{how_many} of {', '.join(map(str, option['choices']))}.")
+    return " ".join(" ".join(sentences).split())
+
+
 def render() -> str:
-    sections = [
-        "\n".join(
-            [f"## {role}\n", "| Variable | Type | Default | Meaning |", "|---|---|---|---|", *rows(options, "", [])]
-        )
-        for role, options in specs_by_role().items()
-    ]
-    return "\n".join([INTRODUCTION, "\n\n".join(sections)])
+    introduction = f"# Variables\n\n{SCOPES} `make docs` writes this page from the roles' argument specs."
+    sections = [f"## {role}\n\n{table(options)}" for role, options in specs_by_role().items()]
+    return "\n\n".join([introduction, *sections])
 
 
-if __name__ == "__main__":
-    print(render())
+def files() -> dict[Path, str]:
+    return {ROOT / "docs/variables.md": render() + "\n"}

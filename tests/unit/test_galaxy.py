@@ -1,0 +1,41 @@
+"""The collection as Galaxy and the community's tools see it."""
+
+import json
+import subprocess
+import tarfile
+
+import pytest
+
+from tools import galaxy_import
+from tools.collection import ROOT, build_tarball, program, roles
+
+
+@pytest.fixture(scope="module")
+def tarball(tmp_path_factory):
+    return build_tarball(tmp_path_factory.mktemp("tarball"))
+
+
+def test_galaxys_importer_accepts_the_tarball_and_reads_all_its_documentation(tarball):
+    outcome = galaxy_import.run_importer(tarball)
+    assert outcome.returncode == 0, outcome.stdout[-3000:]
+    assert "ERROR" not in outcome.stdout
+    contents = json.loads(tarball.with_name("importer_result.json").read_text())["docs_blob"]["contents"]
+    with_readme = {item["content_name"] for item in contents if item["readme_html"]}
+    assert with_readme == {role.name for role in roles()}
+    documented = {item["content_name"] for item in contents if item["content_type"] == "module" and item["doc_strings"]}
+    assert documented == {path.stem for path in ROOT.glob("plugins/modules/*.py")}
+
+
+def test_the_tarball_holds_no_private_or_development_files(tarball):
+    with tarfile.open(tarball) as archive:
+        top_level = {name.partition("/")[0] for name in archive.getnames()}
+    assert {name for name in top_level if not name.endswith((".md", ".rst"))} == {
+        *("MANIFEST.json", "FILES.json", "LICENSE", "ansible.cfg", "execution-environment.yml", "site.yml"),
+        *("changelogs", "docs", "inventories", "meta", "playbooks", "plugins", "roles", "tests"),
+    }
+
+
+@pytest.mark.parametrize("check", [["lint"], ["lint-changelog-yaml", "--strict", "changelogs/changelog.yaml"]])
+def test_the_changelog_has_the_communitys_format(check):
+    done = subprocess.run([program("antsibull-changelog"), *check], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
