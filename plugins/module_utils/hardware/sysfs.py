@@ -68,7 +68,9 @@ def has_gpu_of_type(gpus: list[Gpu], types: tuple[str, ...]) -> bool:
 def port_guid(sysfs: Path, bus_id: str) -> str | None:
     """Returns the GUID of the adapter's first port, which is the second half of that port's first GID."""
     gid = min((sysfs / "bus/pci/devices" / bus_id).glob("infiniband/*/ports/*/gids/0"), default=None)
-    return read_text(gid).replace(":", "")[16:] or None if gid else None
+    if gid is None:
+        return None
+    return read_text(gid).replace(":", "")[16:] or None
 
 
 def active_rdma_name(sysfs: Path, bus_id: str) -> str | None:
@@ -80,11 +82,12 @@ def active_rdma_name(sysfs: Path, bus_id: str) -> str | None:
 def _adapter(path: Path, kind: str) -> Adapter:
     rdma = min(path.glob("infiniband/*"), default=None)
     interfaces = [*path.glob("net/*"), *path.glob("virtio*/net/*")]
+    guid = read_text(rdma / "node_guid").replace(":", "") if rdma else ""
     return Adapter(
         **_pci_device(path),
         kind=kind,
         rdma_name=rdma.name if rdma else None,
-        guid=read_text(rdma / "node_guid").replace(":", "") or None if rdma else None,
+        guid=guid or None,
         interface=min((entry.name for entry in interfaces), default=None),
         manages_nvlink=False,
     )

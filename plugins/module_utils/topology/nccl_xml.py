@@ -88,7 +88,8 @@ def parse(data: bytes) -> Element:
                 raise Rejected(
                     "syntax", line, f"NCCL holds {MAX_ELEMENTS} elements. List only GPUs, adapters and bridges"
                 )
-            stack += [] if token[3] else [element]
+            if not token[3]:  # <name/> has no children.
+                stack.append(element)
         position, line = token.end(), line + token[0].count("\n")
     if len(stack) > 1:
         raise Rejected("syntax", stack[-1].line, f"<{stack[-1].name}> is never closed")
@@ -107,8 +108,8 @@ def warnings(system: Element) -> list[str]:
             found.append(
                 f"NCCL does not know link_speed {speed!r} and takes it for PCIe 3. Write it like '32.0 GT/s PCIe'"
             )
-    if frozen := sorted({element.name for element in elements} & {"gpu", "nvlink", "net"}):
-        found.append(f"its {', '.join(frozen)} elements override what NCCL would detect, and go stale. Remove them")
+    if overriding := sorted({element.name for element in elements} & {"gpu", "nvlink", "net"}):
+        found.append(f"its {', '.join(overriding)} elements override what NCCL would detect, and go stale. Remove them")
     return found
 
 

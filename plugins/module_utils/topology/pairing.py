@@ -21,7 +21,8 @@ def closeness(gpu: Gpu, adapter: Adapter) -> int:
 
     Shared bridges count most, and the same NUMA node breaks ties.
     """
-    return 2 * shared_depth(gpu, adapter) + (gpu["numa_node"] == adapter["numa_node"])
+    score = 2 * shared_depth(gpu, adapter)
+    return score + 1 if gpu["numa_node"] == adapter["numa_node"] else score
 
 
 def nearest(gpu: Gpu, adapters: list[Adapter]) -> list[Adapter]:

@@ -74,8 +74,12 @@ def companion_packages(situation: Situation, driver: Driver, architecture: str) 
 
 def dcgm_packages(driver: Driver) -> list[str]:
     """Returns DCGM's packages. They must fit the CUDA release of the driver, not that of the toolkit."""
-    cuda = f"cuda{13 if driver.branch >= 580 else 12}"
+    cuda = f"cuda{_cuda_major(driver)}"
     return [f"datacenter-gpu-manager-4-{part}" for part in (cuda, "proprietary", f"proprietary-{cuda}")]
+
+
+def _cuda_major(driver: Driver) -> int:
+    return 13 if driver.branch >= 580 else 12
 
 
 def toolkit_packages(cuda: Cuda) -> list[str]:
@@ -96,8 +100,9 @@ def nccl_packages(situation: Situation, driver: Driver, cuda: Cuda, version: str
     names = ["libnccl2", "libnccl-dev"] if cuda.toolkit else ["libnccl2"]
     if cuda.origin == "nvidia":
         # Left to itself, apt would take a CUDA 13 build for a driver that cannot run it.
-        major = cuda.toolkit[0] if cuda.toolkit else 13 if driver.branch >= 580 else 12
-        return [f"{name}={f'{version}-' if version else ''}*+cuda{major}.*" for name in names]
+        major = cuda.toolkit[0] if cuda.toolkit else _cuda_major(driver)
+        release = f"{version}-*" if version else "*"
+        return [f"{name}={release}+cuda{major}.*" for name in names]
     if cuda.origin == "distribution" and situation.system.archive_has_nccl:
         return [f"{name}={version}-*" if version else name for name in names]
     return []

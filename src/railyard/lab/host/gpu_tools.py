@@ -29,7 +29,8 @@ def share(nodes: list[str], *kinds: str) -> float:
 
 def size_of(text: str) -> int:
     """Converts a size such as 8G to bytes."""
-    return int(text[:-1]) << 10 * ("KMG".index(text[-1]) + 1) if text[-1] in "KMG" else int(text)
+    units = {"K": 2**10, "M": 2**20, "G": 2**30}
+    return int(text[:-1]) * units[text[-1]] if text[-1] in units else int(text)
 
 
 def all_reduce_perf(parser: argparse.ArgumentParser) -> None:
