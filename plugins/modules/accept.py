@@ -6,10 +6,19 @@ short_description: Run the acceptance test through Slurm
 description:
   - Runs on any host that may submit jobs. It holds the idle GPU nodes in one job, and needs only a shell on them.
 author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+extends_documentation_fragment:
+  - railyard.gpu.check_mode.not_run
+  - railyard.gpu.internal
 options:
-  options: {description: "The variables of the role C(accept), without their prefix.", type: dict, required: true}
-  hosts: {description: Inventory names to test when O(options) names no nodes., type: list, elements: str, default: []}
+  options:
+    description: The variables of the role C(accept), without their prefix C(accept_).
+    type: dict
+    required: true
+  hosts:
+    description: The inventory names of the nodes to test when O(options) names none. An empty list means all GPU nodes.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""
@@ -19,12 +28,37 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-verdict: {description: "pass, warn, incomplete or fail.", returned: success, type: str}
-tested: {description: The count of nodes., returned: success, type: int}
-lines: {description: The short form., returned: success, type: list, elements: str}
-json: {description: The report., returned: success, type: str}
-html: {description: The report as a page., returned: success, type: str}
-stamp: {description: "Its time, for a file's name.", returned: success, type: str}
+verdict:
+  description: One of V(pass), V(warn), V(incomplete) and V(fail).
+  returned: outside check mode
+  type: str
+  sample: "pass"
+tested:
+  description: The number of nodes that were tested.
+  returned: outside check mode
+  type: int
+  sample: 8
+lines:
+  description: A headline, and one line for each finding.
+  returned: outside check mode
+  type: list
+  elements: str
+  sample: ["Acceptance test of 2026-01-05T09:30:00Z: pass. 8 of 8 nodes tested."]
+json:
+  description: The whole report as JSON text.
+  returned: outside check mode
+  type: str
+  sample: "{\"verdict\": \"pass\", \"failed_nodes\": [], ...}"
+html:
+  description: The whole report as an HTML page.
+  returned: outside check mode
+  type: str
+  sample: "<!doctype html>..."
+stamp:
+  description: The time of the test, in a form that suits a file name.
+  returned: outside check mode
+  type: str
+  sample: "2026-01-05T093000Z"
 """
 
 import json

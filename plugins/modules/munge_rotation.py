@@ -9,11 +9,23 @@ description:
   - V(switch) puts it in force on the controller. If that would cost a job, it gives the attempt up and says why.
   - V(finish) returns the nodes that have the key to service.
 author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+extends_documentation_fragment:
+  - railyard.gpu.check_mode.no_diff
+  - railyard.gpu.internal
 options:
-  step: {description: The step to take., type: str, choices: [begin, switch, finish], required: true}
-  munge_key: {description: "The new key, in base64. Random when omitted.", type: str}
-  hosts: {description: The hosts on which the step before has succeeded., type: list, elements: str, default: []}
+  step:
+    description: The step of the rotation to take.
+    type: str
+    choices: [begin, switch, finish]
+    required: true
+  munge_key:
+    description: The new key, in base64. By default it is random.
+    type: str
+  hosts:
+    description: The inventory names of the hosts on which the previous step has succeeded.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""
@@ -23,12 +35,43 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-encoded_key: {description: The new key in base64., returned: from V(begin), type: str}
-cluster_id: {description: The id that the cluster's hosts hold., returned: from V(begin), type: str}
-contact_conf: {description: A slurm.conf that reaches the controller., returned: from V(begin), type: str}
-pause: {description: Seconds between a host's questions to the controller., returned: from V(begin), type: float}
-refusal: {description: Why the key stays as it is., returned: when it does, type: str}
-left_behind: {description: The hosts that have the old key., returned: from V(finish), type: list, elements: str}
+changes:
+  description: One line for each change that was made or, in check mode, would be made.
+  returned: always
+  type: list
+  elements: str
+  sample: ["choose a new munge key"]
+encoded_key:
+  description: The new key in base64, with two line breaks after its fourth character.
+  returned: from V(begin)
+  type: str
+  sample: "ZXhh\n\nbXBsZSBrZXkgZXhhbXBsZSBrZXkgZXhhbXBsZSBrZXk="
+cluster_id:
+  description: The id that every host of the cluster has in C(/etc/railyard/cluster-id).
+  returned: from V(begin)
+  type: str
+  sample: "3f2b8c1e-9d4a-4c0f-8b6e-5a7d2c1f0e9b"
+contact_conf:
+  description: A minimal slurm.conf with which a host can reach the controller.
+  returned: from V(begin)
+  type: str
+  sample: "SlurmctldHost=ctl(192.0.2.1)\nClusterName=example\n"
+pause:
+  description: The number of seconds that a host waits between its questions to the controller.
+  returned: from V(begin)
+  type: float
+  sample: 0.3
+refusal:
+  description: Why the key stays as it is.
+  returned: when the rotation is given up
+  type: str
+  sample: "Some jobs are still starting. Run this again when their prologs have ended."
+left_behind:
+  description: The hosts that still have the old key.
+  returned: from V(finish)
+  type: list
+  elements: str
+  sample: ["gpu07"]
 """
 
 from typing import Any

@@ -2,30 +2,57 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: slurm_accounting
-short_description: QOS, accounts and their users
+short_description: Manage Slurm's QOS, accounts and their users
 description:
   - Runs on the first controller, through C(sacctmgr).
   - A QOS or an account that it created is removed once it is no longer declared. Other undeclared ones are left alone.
   - What still has jobs takes no new ones, and its removal is returned as pending.
 author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+extends_documentation_fragment:
+  - railyard.gpu.check_mode.no_diff
+  - railyard.gpu.internal
 options:
-  cluster_name: {description: The cluster in the database., type: str, required: true}
-  qos: {description: Entries as in C(slurm_qos)., type: list, elements: dict, default: []}
-  accounts: {description: Entries as in C(slurm_accounts)., type: list, elements: dict, default: []}
-  locked_users: {description: Users whose associations take no new jobs., type: list, elements: str, default: []}
+  cluster_name:
+    description: The cluster's name in the accounting database.
+    type: str
+    required: true
+  qos:
+    description: The QOS to create or update, with the entries of the variable C(slurm_qos).
+    type: list
+    elements: dict
+    default: []
+  accounts:
+    description: The accounts to create or update, with the entries of the variable C(slurm_accounts).
+    type: list
+    elements: dict
+    default: []
+  locked_users:
+    description: Users whose associations take no new jobs.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""
-- name: Keep the accounts and QOS
+- name: Create and update the accounts and QOS
   railyard.gpu.slurm_accounting:
     cluster_name: example
     accounts: "{{ preflight_plan.accounts }}"
 """
 
 RETURN = r"""
-changes: {description: One line for each change., returned: always, type: list, elements: str}
-pending: {description: Changes that wait for jobs to end., returned: success, type: list, elements: str}
+changes:
+  description: One line for each change that was made or, in check mode, would be made.
+  returned: always
+  type: list
+  elements: str
+  sample: ["sacctmgr add user Name=alice Account=vision"]
+pending:
+  description: The changes that wait for jobs to end.
+  returned: success
+  type: list
+  elements: str
+  sample: ["alice leaves account vision once their jobs have ended"]
 """
 
 import re
@@ -48,7 +75,7 @@ ARGUMENTS = {
 
 
 class Session:
-    """The database, and the commands that change it. In check mode their effect is foreseen."""
+    """The database, and the commands that change it. In check mode their effect is predicted."""
 
     def __init__(self, module: AnsibleModule, changes: Changes) -> None:
         self._check_mode, self._changes, self.cluster = module.check_mode, changes, module.params["cluster_name"]
@@ -137,7 +164,7 @@ def qos_of_others(session: Session, owned: retirement.Owned, accounts: list[dict
 
 
 def read_jobs() -> set[retirement.JobUse]:
-    rows = commands.ask(["squeue", "--all", "--noheader", "--format=%u|%q|%a"]).splitlines()
+    rows = commands.queue("%u|%q|%a")
     parts = (row.split("|", 2) for row in set(rows) if row.count("|") >= 2)
     return {retirement.JobUse(user, account, qos) for user, qos, account in parts}
 

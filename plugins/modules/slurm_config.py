@@ -4,19 +4,37 @@ DOCUMENTATION = r"""
 module: slurm_config
 short_description: Write the cluster's Slurm configuration and put it in force
 description:
-  - Runs on the first controller. Under a lock, it merges the given node records into the stored ones and renders all
+  - >-
+    Runs on the first controller. Under a lock, it merges the given node records into the stored ones and renders all
     files from the result.
   - A configuration that Slurm rejects, or that would cost jobs, fails the task and leaves the working one in place.
   - A stopped slurmctld is first started on its last good configuration, so that it can be asked about its jobs.
   - New settings are tried on some nodes, and with a small job, while a reservation holds other jobs back.
   - A node whose resources change is drained first. While it has jobs, its change is returned as pending.
 author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+extends_documentation_fragment:
+  - railyard.gpu.check_mode
+  - railyard.gpu.internal
 options:
-  nodes: {description: The records of the hosts in this run., type: list, elements: dict, required: true}
-  settings: {description: The cluster-wide settings from M(railyard.gpu.plan)., type: dict, required: true}
-  remove: {description: Nodes to forget. They must have no jobs., type: list, elements: str, default: []}
-  watch: {description: Files whose change needs a restart of slurmctld., type: list, elements: str, default: []}
+  nodes:
+    description: The node records of the hosts in this run, from M(railyard.gpu.plan).
+    type: list
+    elements: dict
+    required: true
+  settings:
+    description: The cluster-wide settings from M(railyard.gpu.plan).
+    type: dict
+    required: true
+  remove:
+    description: Nodes to take out of the configuration and the records. They must have no jobs.
+    type: list
+    elements: str
+    default: []
+  watch:
+    description: Files whose change needs a restart of slurmctld.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""
@@ -27,11 +45,35 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-changes: {description: One line for each change., returned: always, type: list, elements: str}
-reshaped: {description: The nodes whose resources differ from their records., returned: success, type: list}
-files: {description: Each file's C(path) and C(content)., returned: with a standby, type: list, elements: dict}
-checksum: {description: The SHA-256 of the slurm.conf that is in force., returned: success, type: str}
-pending: {description: Changes that wait for jobs to end., returned: success, type: list, elements: str}
+changes:
+  description: One line for each change that was made or, in check mode, would be made.
+  returned: always
+  type: list
+  elements: str
+  sample: ["write /etc/slurm/slurm.conf", "reconfigure slurmctld"]
+reshaped:
+  description: The nodes whose resources differ from their stored records.
+  returned: success
+  type: list
+  elements: str
+  sample: ["gpu02"]
+files:
+  description: The C(path) and C(content) of each file that a standby controller needs. Empty when there is no standby.
+  returned: success
+  type: list
+  elements: dict
+  sample: [{"path": "/etc/slurm/gres.conf", "content": "AutoDetect=off\n"}]
+checksum:
+  description: The SHA-256 of the slurm.conf that is in force.
+  returned: success
+  type: str
+  sample: "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+pending:
+  description: The changes that wait for jobs to end.
+  returned: success
+  type: list
+  elements: str
+  sample: ["the new resources of gpu02 wait until no job runs there"]
 """
 
 import hashlib
@@ -43,7 +85,7 @@ from ..module_utils.errors import Refusal, some_of
 from ..module_utils.host.systemd import Unit
 from ..module_utils.module import Changes, run_module
 from ..module_utils.records import Node
-from ..module_utils.scheduler import idle
+from ..module_utils.scheduler import choice, gate
 from ..module_utils.slurm import config, install, last_good, reconfigure
 from ..module_utils.slurm.nodes import is_reshaped
 from ..module_utils.store import Store
@@ -68,7 +110,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         reconfigure.start_if_stopped(module.params["settings"]["controller_address"], changes, check_mode)
         reshaped = [name for name, node in updates.items() if name in stored and is_reshaped(stored[name], node)]
         reshaped = reshaped if reshaped and Unit("slurmctld").active else []
-        with idle.kept_idle(reshaped, check_mode) as busy:
+        with gate.kept_idle(choice.for_cluster(), reshaped, check_mode) as busy:
             # A busy node's new resources can wait. Its new address cannot: that machine is about to take its name.
             updates = {n: node for n, node in updates.items() if n not in busy or has_moved(stored[n], node)}
             files = config.render(stored | updates, module.params["settings"])

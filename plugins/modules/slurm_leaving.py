@@ -6,9 +6,15 @@ short_description: Find the nodes that are to be removed
 description:
   - Runs on the first controller, and changes nothing. It refuses an unknown name, and a controller.
 author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+extends_documentation_fragment:
+  - railyard.gpu.check_mode.read_only
+  - railyard.gpu.internal
 options:
-  names: {description: Host names or Slurm host lists., type: list, elements: str, required: true}
+  names:
+    description: The nodes to remove, as host names or as Slurm host lists such as C(gpu[03-04]).
+    type: list
+    elements: str
+    required: true
 """
 
 EXAMPLES = r"""
@@ -17,9 +23,23 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-nodes: {description: Each one's inventory name by its name in Slurm., returned: success, type: dict}
-export_files: {description: Their files on the NFS server., returned: success, type: list, elements: dict}
-target_files: {description: Their files on the monitoring host., returned: success, type: list, elements: dict}
+nodes:
+  description: A mapping from each node's name in Slurm to its name in the inventory.
+  returned: success
+  type: dict
+  sample: {"gpu03": "gpu03.example.com"}
+export_files:
+  description: The nodes' files on the NFS server, as entries that make M(railyard.gpu.ensure) remove them.
+  returned: success
+  type: list
+  elements: dict
+  sample: [{"path": "/etc/exports.d/railyard-gpu03.exports", "state": "absent"}]
+target_files:
+  description: The nodes' files on the monitoring host, as entries that make M(railyard.gpu.ensure) remove them.
+  returned: success
+  type: list
+  elements: dict
+  sample: [{"path": "/etc/prometheus/railyard-targets/gpu03.json", "state": "absent"}]
 """
 
 from typing import Any
@@ -42,7 +62,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     store = Store()
     stored, damaged = store.sound_and_damaged_nodes()
     known = {*stored, *damaged, *last_good.host_names(install.loaded_files())}
-    names = store.names_of(commands.ask(["scontrol", "show", "hostnames", listed]).split())
+    names = store.names_of(commands.host_names(listed))
     if strangers := [name for name in names if name not in known] or ([] if names else [listed]):
         raise Refusal(f"The cluster has no node {some_of(strangers)}. Nothing was changed: correct the names.")
     if controllers := [name for name in names if name in stored and "slurm_controller" in stored[name]["groups"]]:

@@ -8,12 +8,30 @@ description:
   - Where no node is idle, it takes one CPU beside other jobs.
   - It never waits in the queue. A failed job is a verdict, not a failure of the task, and the next run tries again.
 author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+extends_documentation_fragment:
+  - railyard.gpu.check_mode.not_run
+  - railyard.gpu.internal
 options:
-  nodes: {description: "The nodes to choose from; all, when empty.", type: list, elements: str, default: []}
-  avoid: {description: Nodes that the job must not use., type: list, elements: str, default: []}
-  change_marks: {description: "Each host's change mark, to remember when the job passes.", type: dict, default: {}}
-  timeout: {description: The deadline in seconds., type: int, default: 120}
+  nodes:
+    description: The nodes that the job may use. An empty list means all nodes.
+    type: list
+    elements: str
+    default: []
+  avoid:
+    description: Nodes that the job must not use.
+    type: list
+    elements: str
+    default: []
+  change_marks:
+    description: >-
+      The C(change_mark) of each host. They are stored when the job passes, so that no job is due until a host
+      changes.
+    type: dict
+    default: {}
+  timeout:
+    description: The number of seconds after which the job counts as failed.
+    type: int
+    default: 120
 """
 
 EXAMPLES = r"""
@@ -22,18 +40,31 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-verdict: {description: "V(passed), V(failed) or V(not run).", returned: success, type: str}
-reason: {description: "Where it ran, or why it failed or did not run.", returned: success, type: str}
-failed_nodes: {description: The nodes of a job that failed., returned: when it ran, type: list, elements: str}
+verdict:
+  description: One of V(passed), V(failed) and V(not run).
+  returned: success
+  type: str
+  sample: "passed"
+reason:
+  description: Where the job ran, or why it failed or did not run.
+  returned: success
+  type: str
+  sample: "on gpu01, gpu02 with 16 GPUs"
+failed_nodes:
+  description: The nodes of the job if it failed, and otherwise none.
+  returned: outside check mode
+  type: list
+  elements: str
+  sample: []
 """
 
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import programs
 from ..module_utils.module import Changes, run_module
-from ..module_utils.slurm import commands, trial_job
+from ..module_utils.scheduler import choice
+from ..module_utils.slurm import trial_job
 
 ARGUMENTS = {
     "nodes": {"type": "list", "elements": "str", "default": []},
@@ -41,25 +72,19 @@ ARGUMENTS = {
     "change_marks": {"type": "dict", "default": {}},
     "timeout": {"type": "int", "default": 120},
 }
-EPILOG_SECONDS = 15
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     if module.check_mode:
         return {"verdict": "not run", "reason": "check mode"}
-    states, avoid, timeout = commands.node_states(), set(module.params["avoid"]), module.params["timeout"]
-    candidates = [name for name in module.params["nodes"] or states if name not in avoid]
-    trial = trial_job.choose(states, candidates) or trial_job.choose_beside_jobs(states, candidates)
-    if trial is None:
-        return {"verdict": "not run", "reason": "no idle node"}
-    verdict, reason = trial_job.judge(trial, programs.run(trial_job.command(trial, timeout), timeout))
-    # The epilogs are part of the test.
-    programs.wait_for(lambda: not commands.is_completing(trial.nodes), EPILOG_SECONDS, pause=0.2)
+    scheduler, avoid = choice.for_cluster(), set(module.params["avoid"])
+    candidates = [name for name in module.params["nodes"] or scheduler.nodes() if name not in avoid]
+    verdict, reason, nodes = scheduler.run_test_job(candidates, module.params["timeout"])
     if verdict == "failed":
         trial_job.DUE_MARK.touch()
     elif verdict == "passed":
         trial_job.note_passed(module.params["change_marks"])
-    return {"verdict": verdict, "reason": reason, "failed_nodes": trial.nodes if verdict == "failed" else []}
+    return {"verdict": verdict, "reason": reason, "failed_nodes": list(nodes) if verdict == "failed" else []}
 
 
 if __name__ == "__main__":

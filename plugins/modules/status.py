@@ -6,16 +6,27 @@ short_description: Say how a Slurm cluster is doing
 description:
   - Runs on any host that has Slurm's commands. It changes nothing.
 author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+extends_documentation_fragment:
+  - railyard.gpu.check_mode.read_only
 """
 
 EXAMPLES = r"""
-- name: Ask Slurm
+- name: Ask how the cluster is doing
   railyard.gpu.status:
+  register: cluster
+
+- name: Show the answer
+  ansible.builtin.debug:
+    var: cluster.lines
 """
 
 RETURN = r"""
-lines: {description: "Nodes, jobs, findings and the last test.", returned: success, type: list, elements: str}
+lines:
+  description: The report, with the nodes, GPUs, jobs, health findings, last acceptance test and backups.
+  returned: success
+  type: list
+  elements: str
+  sample: ["Nodes: 8 (7 idle, 1 drained)", "GPUs: 64 (56 in service, 0 allocated)", "Jobs: none"]
 """
 
 from typing import Any
@@ -26,13 +37,14 @@ from ..module_utils.acceptance import run
 from ..module_utils.backup import schedule
 from ..module_utils.health import status
 from ..module_utils.module import Changes, run_module
-from ..module_utils.slurm import commands
+from ..module_utils.scheduler import choice
 
 ARGUMENTS: dict[str, Any] = {}
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
-    cluster = status.lines(commands.node_states(), status.job_counts())
+    scheduler = choice.for_cluster()
+    cluster = status.lines(scheduler.nodes(), scheduler.job_counts())
     return {"lines": [*cluster, run.latest_headline(), *schedule.status_lines()]}
 
 

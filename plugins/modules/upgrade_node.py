@@ -5,17 +5,36 @@ module: upgrade_node
 short_description: The steps of an upgrade on one compute node
 description:
   - V(survey) says what would change, and V(check) also asks apt whether it can be had.
-  - V(begin) needs a node without jobs. It notes the present versions, removes the old driver, and installs the
-    kernel and packages. The role C(nvidia) then installs the new driver.
+  - >-
+    V(begin) needs a node without jobs. It notes the present versions, removes the old driver, and installs the kernel
+    and packages. The role C(nvidia) then installs the new driver.
   - V(finish) fails unless the node runs what was asked for.
 author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+extends_documentation_fragment:
+  - railyard.gpu.check_mode.no_diff
+  - railyard.gpu.internal
 options:
-  step: {description: The step., type: str, choices: [survey, check, begin, finish], required: true}
-  driver: {description: "Its C(origin), C(branch), C(modules) and C(version).", type: dict}
-  kernel: {description: Its release., type: str}
-  packages: {description: Each as C(name=version)., type: list, elements: str, default: []}
-  rollback: {description: Aim at the versions from before the last upgrade instead., type: bool, default: false}
+  step:
+    description: The step of the upgrade to take. In check mode every step acts as V(survey).
+    type: str
+    choices: [survey, check, begin, finish]
+    required: true
+  driver:
+    description: >-
+      The driver to move to, with the keys C(origin), C(branch), C(modules) and C(version). By default it stays.
+    type: dict
+  kernel:
+    description: The kernel to move to, as C(uname -r) prints it. By default it stays.
+    type: str
+  packages:
+    description: Other packages to move, each as C(name=version).
+    type: list
+    elements: str
+    default: []
+  rollback:
+    description: Move to the versions from before the last upgrade, instead of those that the other options give.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -24,9 +43,28 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-due: {description: What differs., returned: before V(finish), type: list, elements: str}
-unfinished: {description: An earlier upgrade stopped here., returned: before V(finish), type: bool}
-reboot: {description: The node must reboot now., returned: from V(begin), type: bool}
+changes:
+  description: One line for each change that was made or, in check mode, would be made.
+  returned: always
+  type: list
+  elements: str
+  sample: ["move to driver 595"]
+due:
+  description: The versions that the node has yet to move to.
+  returned: from V(survey), V(check) and V(begin)
+  type: list
+  elements: str
+  sample: ["driver 595", "kernel 6.8.0-60-generic"]
+unfinished:
+  description: Whether an earlier upgrade stopped on this node.
+  returned: from V(survey), V(check) and V(begin)
+  type: bool
+  sample: false
+reboot:
+  description: Whether the node must reboot now.
+  returned: from V(begin)
+  type: bool
+  sample: true
 """
 
 from typing import Any

@@ -6,13 +6,34 @@ short_description: Order an upgrade's nodes, and keep jobs off them
 description:
   - Runs on the first controller. It never replaces or lifts a drain that is somebody else's.
 author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+extends_documentation_fragment:
+  - railyard.gpu.check_mode.no_diff
+  - railyard.gpu.internal
 options:
-  surveys: {description: What each host needs. With this it only returns their order., type: dict}
-  empty: {description: Nodes to drain. It waits for their jobs., type: list, elements: str, default: []}
-  hold: {description: Nodes to drain until their turn., type: list, elements: str, default: []}
-  release: {description: Nodes to put back in service., type: list, elements: str, default: []}
-  timeout: {description: Seconds to wait for jobs., type: int, default: 86400}
+  surveys:
+    description: >-
+      For each host, what the upgrade would change there. When this is given, the module changes nothing and returns
+      the order of the hosts.
+    type: dict
+  empty:
+    description: Nodes to drain now. The module waits for their jobs to end.
+    type: list
+    elements: str
+    default: []
+  hold:
+    description: Nodes to drain until their turn comes, so that no job spans old and new nodes.
+    type: list
+    elements: str
+    default: []
+  release:
+    description: Upgraded nodes to put back in service once they have registered.
+    type: list
+    elements: str
+    default: []
+  timeout:
+    description: The number of seconds to wait for the jobs on the nodes of O(empty).
+    type: int
+    default: 86400
 """
 
 EXAMPLES = r"""
@@ -21,9 +42,30 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-hosts: {description: "Those to change, in order.", returned: with O(surveys), type: list, elements: str}
-old_nodes: {description: Those whose versions move., returned: with O(surveys), type: list, elements: str}
-lines: {description: The plan in words., returned: with O(surveys), type: list, elements: str}
+changes:
+  description: One line for each change that was made or, in check mode, would be made.
+  returned: always
+  type: list
+  elements: str
+  sample: ["drain gpu01"]
+hosts:
+  description: The hosts to change, in order.
+  returned: when O(surveys) is given
+  type: list
+  elements: str
+  sample: ["gpu02", "gpu01"]
+old_nodes:
+  description: The hosts whose driver, kernel or packages will change version.
+  returned: when O(surveys) is given
+  type: list
+  elements: str
+  sample: ["gpu01", "gpu02"]
+lines:
+  description: The plan in words.
+  returned: when O(surveys) is given
+  type: list
+  elements: str
+  sample: ["To change: gpu01, gpu02: driver 595"]
 """
 
 from typing import Any
@@ -33,7 +75,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils import programs
 from ..module_utils.errors import Refusal, some_of
 from ..module_utils.module import Changes, run_module
-from ..module_utils.slurm import commands
+from ..module_utils.scheduler import choice, drains
 from ..module_utils.store import Store
 from ..module_utils.upgrade import rollout
 
@@ -49,11 +91,12 @@ REGISTER_SECONDS = 180
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
-    params, states, store = module.params, commands.node_states(), Store()
+    params, scheduler, store = module.params, choice.for_cluster(), Store()
+    states = scheduler.nodes()
     if params["surveys"] is not None:
         names = zip(params["surveys"].items(), store.names_of(list(params["surveys"])), strict=True)
         return rollout.order(
-            {host: survey | {"name": name} for (host, survey), name in names}, states, commands.busy_nodes()
+            {host: survey | {"name": name} for (host, survey), name in names}, states, scheduler.busy_nodes()
         )
     empty, hold, release = (
         [name for name in store.names_of(params[key]) if name in states] for key in ("empty", "hold", "release")
@@ -61,20 +104,20 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     if module.check_mode:
         return {}
 
-    def silent() -> list[str]:
-        now = commands.node_states()
+    def unregistered() -> list[str]:
+        now = scheduler.nodes()
         return [name for name in release if not now[name].answers]
 
-    if not programs.wait_for(lambda: not silent(), REGISTER_SECONDS, pause=2):
-        raise Refusal(f"{some_of(silent())} did not come back to Slurm. See `journalctl -u slurmd` there.")
+    if not programs.wait_for(lambda: not unregistered(), REGISTER_SECONDS, pause=2):
+        raise Refusal(f"{some_of(unregistered())} did not come back to Slurm. See `journalctl -u slurmd` there.")
     for nodes, reason in ((empty, rollout.CHANGING), (hold, rollout.WAITING)):
         if fresh := [name for name in nodes if rollout.may_drain(states[name]) and states[name].reason != reason]:
             changes.note(f"drain {some_of(fresh)}")
-            commands.drain_with(fresh, reason)
-    if ours := [name for name in release if states[name].reason.startswith(commands.UPGRADE_REASON)]:
+            scheduler.fence(fresh, reason)
+    if ours := [name for name in release if states[name].reason.startswith(drains.UPGRADE)]:
         changes.note(f"resume {some_of(ours)}")
-        commands.resume(ours)
-    if empty and not programs.wait_for(lambda: commands.busy_nodes().isdisjoint(empty), params["timeout"], pause=2):
+        scheduler.release(ours)
+    if empty and not programs.wait_for(lambda: scheduler.busy_nodes().isdisjoint(empty), params["timeout"], pause=2):
         raise Refusal(f"Jobs still run on {some_of(empty)}, which stays drained. Run the upgrade again.")
     return {}
 

@@ -7,10 +7,20 @@ description:
   - Every step refuses a jump that Slurm does not support. V(check) also asks apt whether the release can be had.
   - V(install) stops the daemons, replaces the packages, and starts slurmdbd, slurmctld, slurmd and sackd in turn.
 author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+extends_documentation_fragment:
+  - railyard.gpu.check_mode.no_diff
+  - railyard.gpu.internal
 options:
-  step: {description: The step., type: str, choices: [survey, check, install], required: true}
-  release: {description: "Such as V(26.05).", type: str, required: true}
+  step:
+    description: >-
+      The step of the upgrade to take. V(survey) only says whether the host is behind, and is used in check mode.
+    type: str
+    choices: [survey, check, install]
+    required: true
+  release:
+    description: The release of Slurm to move to, in quotes, such as V(26.05).
+    type: str
+    required: true
 """
 
 EXAMPLES = r"""
@@ -19,7 +29,18 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-due: {description: The release if the host is behind it., returned: success, type: list, elements: str}
+changes:
+  description: One line for each change that was made or, in check mode, would be made.
+  returned: always
+  type: list
+  elements: str
+  sample: ["start slurmctld"]
+due:
+  description: One line that names the release if the host was behind it, and otherwise none.
+  returned: success
+  type: list
+  elements: str
+  sample: ["Slurm 26.05"]
 """
 
 from typing import Any
@@ -49,7 +70,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         for daemon in slurm.stopped():
             changes.note(f"start {daemon}")
             slurm.start(daemon)
-    return {"due": [f"Slurm {release}"] * bool(wishes)}
+    return {"due": [f"Slurm {release}"] if wishes else []}
 
 
 if __name__ == "__main__":

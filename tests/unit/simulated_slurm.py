@@ -6,14 +6,12 @@ from plugins.module_utils.errors import Refusal
 from plugins.module_utils.health import budget, config, notes
 from plugins.module_utils.health.history import History
 from plugins.module_utils.health.policy import Policy
-from plugins.module_utils.slurm.commands import NodeState
-
-IDLE, DRAINED = frozenset(["IDLE"]), frozenset(["IDLE", "DRAIN"])
+from plugins.module_utils.scheduler.interface import NodeState
 
 
 class Slurm:
     def __init__(self, size, **settings):
-        self.states = {f"gpu{number:04}": NodeState(IDLE, "", ("gpu",), 8) for number in range(size)}
+        self.states = {f"gpu{number:04}": NodeState(gpus=8) for number in range(size)}
         self.nodes = [Node(self, name, settings) for name in self.states]
         # Kept up to date with each change, so that a thousand agents can count cheaply.
         self.census, self.failing = Counter(map(budget.standing, self.states.values())), Counter()
@@ -25,10 +23,10 @@ class Slurm:
     def update(self, name, **changes):
         for sign, state in ((-1, self.states[name]), (1, self.states[name]._replace(**changes))):
             self.census[budget.standing(state)] += sign
-            for check in notes.read(state.extra).checks:
+            for check in notes.read(state.note).checks:
                 self.failing[check] += sign
         self.states[name] = state
-        (self.drained.add if "DRAIN" in state.states else self.drained.discard)(name)
+        (self.drained.add if state.fenced else self.drained.discard)(name)
         self.most_drained = max(self.most_drained, len(self.drained))
 
     def reply(self, answer):
@@ -61,32 +59,32 @@ class Node:
         """Slurm drains a node whose prolog fails."""
         if self.refusal and self.slurm.states[self.name].takes_jobs:
             self.refused = True
-            self.slurm.update(self.name, states=DRAINED, reason="Prolog error")
+            self.slurm.update(self.name, fenced=True, reason="Prolog error")
 
     def state(self):
         return self.slurm.reply(self.slurm.states[self.name])
 
-    def count(self, check):
-        own = f"{check}:fail" in notes.read(self.slurm.states[self.name].extra).checks
+    def count_failing_peers(self, check):
+        own = f"{check}:fail" in notes.read(self.slurm.states[self.name].note).checks
         return self.slurm.reply((self.slurm.failing[f"{check}:fail"] - own, len(self.slurm.states)))
 
     def census(self):
         return self.slurm.reply((self.slurm.states[self.name], self.slurm.census.copy()))
 
-    def tell(self, note):
-        if notes.is_foreign(self.state().extra):
+    def publish_note(self, note):
+        if notes.is_foreign(self.state().note):
             return False
-        self.slurm.update(self.name, extra=note)
+        self.slurm.update(self.name, note=note)
         return self.slurm.reply(True)
 
     def drain(self, reason):
         self.slurm.reply(None)
-        self.slurm.update(self.name, states=DRAINED, reason=reason)
+        self.slurm.update(self.name, fenced=True, reason=reason)
         self.refused = False
 
     def resume(self):
         self.slurm.reply(None)
-        self.slurm.update(self.name, states=IDLE, reason="")
+        self.slurm.update(self.name, fenced=False, reason="")
         self.refused = False
 
     def is_idle(self):

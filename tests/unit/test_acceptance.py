@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils.acceptance import allocation, cells, page, pairs, run, suite
-from plugins.module_utils.slurm.commands import NodeState
+from plugins.module_utils.slurm.commands import SlurmNode
 
 NODES = [f"gpu{number:02}" for number in range(1, 17)]
 MARKUP = '<script>alert(1)</script>"><img src=x>'
@@ -38,7 +38,7 @@ def test_no_sound_node_is_blamed_and_no_slow_one_passes(count, slow):
 
 def test_only_idle_nodes_of_one_kind_are_taken():
     def state(*flags, gpus=8):
-        return NodeState(frozenset(flags), "", ("gpu",), gpus)
+        return SlurmNode(frozenset(flags), "", ("gpu",), gpus)
 
     states = {"a": state("IDLE"), "b": state("IDLE"), "c": state("MIXED"), "d": state("IDLE", "DRAIN")}
     choice = allocation.choose(states | {"e": state("IDLE", gpus=4), "cpu": state("IDLE", gpus=0)}, [], None)

@@ -8,10 +8,10 @@ from zlib import crc32
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from simulated_slurm import DRAINED, IDLE, Slurm
+from simulated_slurm import Slurm
 
 from plugins.module_utils.health import budget, notes, status
-from plugins.module_utils.slurm.commands import NodeState
+from plugins.module_utils.scheduler.interface import NodeState
 from plugins.module_utils.verdicts import Result
 
 CHECKS = ("xid", "mounts", "ports", "slowdown", "fabric")
@@ -125,7 +125,7 @@ def test_small_clusters_keep_their_budget_however_agents_overlap(size, setting, 
 def test_agents_that_stood_in_each_others_way_fill_the_budget_later():
     slurm = Slurm(4)
     for node in slurm.nodes[1:]:
-        slurm.update(node.name, extra=notes.as_text([], True, 0))
+        slurm.update(node.name, note=notes.as_text([], True, 0))
     slurm.nodes[0].step(results_for(["xid"]), 0)
     assert not slurm.drained
     run(slurm, everywhere, 3)
@@ -149,8 +149,8 @@ def test_nodes_without_gpus_do_not_enlarge_the_gpu_nodes_share():
     census = Counter(
         {budget.Standing(True, "in"): 16, budget.Standing(True, "out"): 4, budget.Standing(False, "in"): 80}
     )
-    assert not budget.usage("auto", NodeState(IDLE, "", (), 8), census).has_room
-    assert budget.usage("auto", NodeState(IDLE, "", (), 0), census).has_room
+    assert not budget.usage("auto", NodeState(gpus=8), census).has_room
+    assert budget.usage("auto", NodeState(gpus=0), census).has_room
 
 
 def test_a_node_past_the_budget_says_why_and_takes_the_next_free_place():
@@ -170,7 +170,7 @@ def test_a_node_past_the_budget_says_why_and_takes_the_next_free_place():
 def test_slurms_prolog_drains_count_and_an_administrators_do_not():
     for reason, is_drained in [("Prolog error", False), ("recabling", True)]:
         slurm = Slurm(10, max_drained="1")
-        slurm.update("gpu0009", states=DRAINED, reason=reason)
+        slurm.update("gpu0009", fenced=True, reason=reason)
         run(slurm, lambda number, turn: () if number else ["xid"], 3)
         assert (bool(slurm.nodes[0].reason), slurm.nodes[9].reason) == (is_drained, reason)
 
@@ -179,10 +179,10 @@ def test_slurms_prolog_drains_count_and_an_administrators_do_not():
 def test_resuming_every_sick_node_does_not_let_their_prologs_past_the_budget(reason):
     slurm = Slurm(10)
     for name in slurm.states if reason else []:
-        slurm.update(name, states=DRAINED, reason=reason)
+        slurm.update(name, fenced=True, reason=reason)
     run(slurm, everywhere, 2)
     for name in slurm.states:
-        slurm.update(name, states=IDLE, reason="")
+        slurm.update(name, fenced=False, reason="")
     slurm.most_drained = 0
     run(slurm, everywhere, 3, start=2)
     assert slurm.most_drained == 3
@@ -202,9 +202,9 @@ def test_while_slurm_does_not_answer_no_prolog_is_armed():
 def test_where_the_site_uses_extra_a_drain_too_many_is_taken_back():
     slurm = Slurm(10)
     for name in slurm.states:
-        slurm.update(name, extra='{"rack":4}')
+        slurm.update(name, note='{"rack":4}')
     run(slurm, everywhere, 1, overlap=1)
     assert len(slurm.drained) <= 3
     run(slurm, everywhere, 3, start=1, overlap=0)
     assert len(slurm.drained) == 3
-    assert {state.extra for state in slurm.states.values()} == {'{"rack":4}'}
+    assert {state.note for state in slurm.states.values()} == {'{"rack":4}'}

@@ -5,10 +5,9 @@ from builders import controller, gpu_nodes, plan
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils import programs
 from plugins.module_utils.errors import Refusal
-from plugins.module_utils.scheduler import drains, idle
-from plugins.module_utils.slurm import commands, config, config_checks, hostlist, install, node_trial, safety
+from plugins.module_utils.scheduler import drains
+from plugins.module_utils.slurm import config, config_checks, hostlist, install, node_trial, safety
 from plugins.module_utils.slurm.commands import Job
 
 JOBS = [Job("user", "", ("gpu",))]
@@ -70,67 +69,6 @@ def test_slurmctld_is_not_started_without_its_queue(tmp_path, files, advice):
         install.check_saved_queue(tmp_path)
     (tmp_path / "job_state").write_text("jobs")
     install.check_saved_queue(tmp_path)
-
-
-@pytest.fixture
-def slurm(monkeypatch):
-    """Answers by the program's name, and keeps each command line."""
-
-    class Slurm:
-        def __init__(self):
-            self.calls, self.answers = [], {"systemctl": "", "scontrol": "NodeName=gpu1\n   State=IDLE\n", "squeue": ""}
-
-        def run(self, argv, *arguments, **options):
-            self.calls.append(" ".join(argv))
-            answer = self.answers[argv[0]]
-            return programs.Outcome(0, answer, "") if isinstance(answer, str) else answer
-
-    fake = Slurm()
-    monkeypatch.setattr(programs, "run", fake.run)
-    monkeypatch.setattr(idle, "runs_job_steps", lambda: False)
-    return fake
-
-
-def test_a_nodes_idle_check_costs_the_same_however_many_jobs_there_are(slurm):
-    slurm.answers["squeue"] = "".join(f"gpu{number}\n" for number in range(2, 1002))
-    assert idle.take_this_node("gpu1", "gpu", check_mode=False) == ([], ["gpu1"])
-    assert len(slurm.calls) == 4
-    assert "scontrol --all show nodes" not in slurm.calls
-
-
-@pytest.mark.parametrize("program", ["scontrol", "squeue"])
-@pytest.mark.parametrize("status", [1, programs.TIMED_OUT, programs.NOT_FOUND])
-def test_a_node_that_cannot_ask_counts_as_busy(slurm, program, status):
-    slurm.answers[program] = programs.Outcome(status, "", "")
-    assert idle.take_this_node("gpu1", "gpu", check_mode=False) == (["gpu1"], [])
-
-
-def test_a_silent_systemd_is_not_taken_for_a_stopped_slurmd(slurm):
-    slurm.answers |= {"systemctl": programs.Outcome(programs.TIMED_OUT, "", ""), "squeue": "gpu[1-2]\n"}
-    assert idle.take_this_node("gpu1", "gpu", check_mode=False) == (["gpu1"], [])
-
-
-def test_a_job_that_the_controller_has_forgotten_keeps_its_node_busy(tmp_path):
-    for pid, command in enumerate([b"/usr/sbin/slurmstepd\0infinity", b"slurmstepd: [41.batch]"]):
-        assert not idle.runs_job_steps(tmp_path)
-        (tmp_path / str(pid)).mkdir()
-        (tmp_path / str(pid) / "cmdline").write_bytes(command)
-    assert idle.runs_job_steps(tmp_path)
-
-
-@pytest.mark.parametrize(
-    ("complaint", "daemon"),
-    [
-        ("slurm_load_jobs error: Socket timed out on send/recv operation", "slurmctld"),
-        ("slurm_load_node error: Unable to contact slurm controller (connect failure)", "slurmctld"),
-        ("sacctmgr: error: _open_persist_conn: failed to open persistent connection to host:ctl:6819", "slurmdbd"),
-        ("squeue: error: Munge encode failed: Failed to access", "munge"),
-    ],
-)
-def test_a_silent_daemon_is_named_with_its_remedy(slurm, complaint, daemon):
-    slurm.answers["squeue"] = programs.Outcome(1, "", complaint)
-    with pytest.raises(Refusal, match=f"systemctl restart {daemon}`"):
-        commands.jobs()
 
 
 def test_host_lists():

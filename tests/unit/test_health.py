@@ -14,7 +14,7 @@ from plugins.module_utils.errors import Refusal
 from plugins.module_utils.health import budget, ports
 from plugins.module_utils.health.history import History
 from plugins.module_utils.health.policy import Policy
-from plugins.module_utils.slurm.commands import NodeState
+from plugins.module_utils.scheduler.interface import NodeState
 from plugins.module_utils.verdicts import REBOOT, Result
 from plugins.plugin_utils import bundle
 
@@ -37,9 +37,9 @@ class Node:
         return self.reason
 
     def state(self):
-        return NodeState(frozenset(["IDLE", *["DRAIN"] * bool(self.reason)]), self.reason, ("gpu",), 8)
+        return NodeState(fenced=bool(self.reason), reason=self.reason, gpus=8)
 
-    def count(self, check):
+    def count_failing_peers(self, check):
         return self.others_failing, 10
 
     def census(self):
@@ -60,7 +60,7 @@ class Node:
     def refuse_jobs(self, reason):
         self.refusal = reason
 
-    def tell(self, note):
+    def publish_note(self, note):
         return True
 
     def prolog_refused(self):
@@ -149,7 +149,9 @@ def test_a_label_stays_one_value():
     assert metrics.render([("m", {"text": 'a"} 1\nb\\'}, 1)]) == 'm{text="a\\"} 1\\nb\\\\"} 1.0\n'
 
 
-@pytest.mark.parametrize("module", ["health.agent", "acceptance.run", "health.status"])
+@pytest.mark.parametrize(
+    "module", ["health.agent", "acceptance.run", "health.status", "munge.follower", "backup.schedule"]
+)
 def test_a_program_for_hosts_needs_nothing_beyond_its_files(tmp_path, module):
     for file in bundle.files(module, "program")[:-1]:
         path = tmp_path / Path(file["path"]).relative_to(bundle.LIBRARY)

@@ -1,22 +1,24 @@
 """The agent itself, with files and a scheduler of the test's."""
 
 import json
+import re
 import time
 from pathlib import Path
 
 import pytest
 import yaml
 from builders import controller, gpu_nodes, plan
-from simulated_slurm import DRAINED, IDLE, Slurm
+from simulated_slurm import Slurm
 
 from plugins.module_utils import metrics
-from plugins.module_utils.health import agent, checks, config, kernel_log, notes, status
+from plugins.module_utils.health import agent, checks, config, kernel_log, notes, probes, status
 from plugins.module_utils.health.history import History
 from plugins.module_utils.health.policy import Policy
-from plugins.module_utils.slurm.commands import NodeState
+from plugins.module_utils.scheduler.interface import NodeState
 from plugins.module_utils.storage import mounts
 from plugins.module_utils.verdicts import Result, findings
 
+ROOT = Path(__file__).parents[2]
 XID = "NVRM: Xid (PCI:0000:13:00): 79, GPU has fallen off the bus."
 UNCORRECTED = "EDAC MC0: 1 UE memory read error on DIMM_A1 (channel:0 slot:0)"
 CORRECTED = "EDAC MC0: {} CE memory read error on DIMM_A1 (channel:0 slot:0)"
@@ -42,6 +44,10 @@ def planned(**changes):
     return plan([controller(), *gpu_nodes(1)])["hosts"]["gpu01"]["health"] | changes
 
 
+def one_round(settings):
+    return checks.run_checks(probes.Round(settings, probes.Observations(settings, None)), continuous=False)
+
+
 def log(directory, *lines):
     count = len((directory / "kmsg").read_text().splitlines())
     with (directory / "kmsg").open("a") as file:
@@ -57,7 +63,7 @@ def node(tmp_path, monkeypatch):
     monkeypatch.setattr(agent, "RUN", tmp_path)
     monkeypatch.setitem(config.DEFAULTS, "sysfs", str(tmp_path))
     scheduler = Slurm(2).nodes[0]
-    monkeypatch.setattr(agent, "Node", lambda name: scheduler)
+    monkeypatch.setattr(agent, "LocalNode", lambda *_: scheduler)
     return scheduler
 
 
@@ -81,7 +87,7 @@ def test_the_last_good_settings_outlive_a_damaged_file(node, tmp_path):
 
 
 def test_the_settings_without_a_file_are_the_roles_defaults():
-    defaults = yaml.safe_load((Path(__file__).parents[2] / "roles/health/defaults/main.yml").read_text())
+    defaults = yaml.safe_load((ROOT / "roles/health/defaults/main.yml").read_text())
     del defaults["health_enabled"]
     assert {name: config.DEFAULTS[name.removeprefix("health_")] for name in defaults} == defaults
     assert config.DEFAULTS.keys() == planned().keys()
@@ -104,8 +110,8 @@ def test_a_damaged_verdict_is_unknown(node, tmp_path, damage):
 
 def test_a_check_that_breaks_leaves_the_others_findings(node, tmp_path, monkeypatch):
     (tmp_path / "mounts").write_text("[{")
-    monkeypatch.setattr(checks.acs, "judge", lambda *_: 1 / 0)
-    found = findings(checks.Checks(planned(sysfs=str(tmp_path), adapters=[], min_free_mib=0)).run())
+    monkeypatch.setattr(probes.acs, "judge", lambda *_: 1 / 0)
+    found = findings(one_round(planned(sysfs=str(tmp_path), adapters=[], min_free_mib=0)))
     assert [(result.check, result.level) for result in found] == [
         ("gpus", "fail"),
         ("acs", "unknown"),
@@ -114,11 +120,53 @@ def test_a_check_that_breaks_leaves_the_others_findings(node, tmp_path, monkeypa
     assert "it has 0 of 8 GPUs" in found[0].text
 
 
+def test_checks_that_share_a_probe_run_it_once_and_break_together(node, tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr(probes.ports, "find_port", lambda *_: calls.append(None) or 1 / 0)
+    found = findings(one_round(planned(sysfs=str(tmp_path), gpus=[], bridges=[], min_free_mib=0)))
+    assert [(result.check, result.level) for result in found] == [("ports", "unknown"), ("subnet", "unknown")]
+    assert len(calls) == 1
+
+
+def test_a_broken_reader_of_the_kernels_log_does_not_stop_the_other_checks(node, monkeypatch):
+    monkeypatch.setattr(kernel_log.Follower, "results", lambda _: 1 / 0)
+    running = agent.Agent(*config.load_config())
+    running.check()
+    running.look()
+    assert "it has 0 of 8 GPUs" in node.reason
+
+
+@pytest.mark.parametrize(
+    ("scope", "reason"), [(checks.Scope.NODE, "railyard health: fan 2"), (checks.Scope.SHARED, "")]
+)
+def test_one_row_in_the_registry_makes_a_check_run_and_gives_it_its_scope(node, monkeypatch, scope, reason):
+    fans = checks.Check("fans", scope, lambda this_round: [Result("fans", "fail", "fan 2")])
+    monkeypatch.setattr(checks, "REGISTRY", [fans])
+    running = agent.Agent(*config.load_config())
+    running.check()
+    running.look()
+    assert (node.reason, json.loads(agent.VERDICT.read_text())["findings"]) == (reason, ["fan 2"])
+
+
+def test_the_argument_spec_and_the_manual_list_the_registrys_checks():
+    spec = yaml.safe_load((ROOT / "roles/health/meta/argument_specs.yml").read_text())["argument_specs"]["main"]
+    assert sorted(spec["options"]["health_skip"]["choices"]) == sorted(check.name for check in checks.REGISTRY)
+    rows = re.findall(r"^\| `(\w+)` \| (node|shared) \|", (ROOT / "docs/health.md").read_text(), re.MULTILINE)
+    assert sorted(rows) == sorted((check.name, check.scope.value) for check in checks.REGISTRY)
+
+
+def test_no_probe_reports_under_a_name_that_the_registry_lacks():
+    """Such a result would be dropped."""
+    sources = "".join(path.read_text() for path in (ROOT / "plugins/module_utils/health").glob("*.py"))
+    names = {*re.findall(r'\bResult\(\s*"(\w+)"', sources), *probes.gpus.CHECKS, *kernel_log.kernel_signs.CHECKS}
+    assert names - {check.name for check in checks.REGISTRY} == {"agent", "budget"}
+
+
 def test_a_skipped_check_is_not_run(node, tmp_path, monkeypatch):
     asked = []
     monkeypatch.setattr(mounts, "silent", asked.append)
     (tmp_path / "mounts").write_text('[{"path": "/data"}]')
-    checks.Checks(planned(sysfs=str(tmp_path), skip=["mounts"])).run()
+    one_round(planned(sysfs=str(tmp_path), skip=["mounts"]))
     assert asked == []
 
 
@@ -128,13 +176,13 @@ def test_a_renamed_adapter_is_no_fault_and_a_missing_one_is(node, tmp_path):
     (tmp_path / "bus/pci/devices/0000:40:00.0/infiniband/mlx5_1").mkdir(parents=True)
     (port := tmp_path / "class/infiniband/mlx5_1/ports/1").mkdir(parents=True)
     (port / "state").write_text("4: ACTIVE\n")
-    found = [result.text for result in findings(checks.Checks(settings).run()) if result.check == "ports"]
+    found = [result.text for result in findings(one_round(settings)) if result.check == "ports"]
     assert found == ["port mlx5_1 at 0000:41:00.0 is missing"]
 
 
 def test_a_drain_whose_cause_the_history_has_lost_waits_for_every_check():
     scheduler = Slurm(2).nodes[0]
-    scheduler.slurm.update(scheduler.name, states=DRAINED, reason="railyard health: GPU 0 has 2 errors")
+    scheduler.slurm.update(scheduler.name, fenced=True, reason="railyard health: GPU 0 has 2 errors")
     policy = Policy(planned(), History(None), scheduler)
     for now in range(0, 100, 10):
         policy.step([Result("driver", "unknown", "nvidia-smi failed"), Result("xid", "pass")], now)
@@ -181,7 +229,7 @@ def test_status_names_the_nodes_whose_agent_is_stopped_or_hung():
         "hung": notes.as_text([], False, time.time() - 3600),
         "foreign": "rack 4",
     }
-    lines = status.lines({name: NodeState(IDLE, "", ("gpu",), 8, extra=extra) for name, extra in extras.items()}, {})
+    lines = status.lines({name: NodeState(gpus=8, note=extra) for name, extra in extras.items()}, {})
     assert [line.split(": ")[:2] for line in lines[3:]] == [["No health agent runs", "stopped, hung"]]
 
 
@@ -191,4 +239,4 @@ def test_a_healthy_agent_renews_its_note_and_asks_nothing_else():
     slurm.meanwhile = lambda: calls.append(None)
     for now in range(30, 3601, 30):
         slurm.nodes[0].step([], now)
-    assert (len(calls), notes.read(slurm.states["gpu0000"].extra).written_at) == (12, 3600)
+    assert (len(calls), notes.read(slurm.states["gpu0000"].note).written_at) == (12, 3600)

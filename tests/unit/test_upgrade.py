@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils.errors import Refusal
+from plugins.module_utils.scheduler.interface import NodeState
 from plugins.module_utils.slurm import config, versions
-from plugins.module_utils.slurm.commands import NodeState
 from plugins.module_utils.upgrade import node, rollout, targets
 from plugins.plugin_utils.planning import values
 
@@ -75,7 +75,7 @@ def test_the_order_of_nodes():
         return {"name": name, "changes": ["driver"], "moves_versions": True, "unfinished": False, "problem": "", **more}
 
     def drained(reason):
-        return NodeState(frozenset(["IDLE", "DRAIN"]), reason, (), 8)
+        return NodeState(fenced=True, reason=reason)
 
     surveys = {name: survey(name) for name in ("busy", "idle", "sick")}
     surveys |= {name: survey(name, changes=[], moves_versions=False) for name in ("done", "waiting", "canary")}

@@ -2,6 +2,7 @@ import pytest
 
 from plugins.module_utils.programs import Outcome
 from plugins.module_utils.scheduler import drains
+from plugins.module_utils.scheduler.slurm import state_of
 from plugins.module_utils.slurm import commands, trial_job
 
 
@@ -25,8 +26,8 @@ STATES = commands.parse_nodes(
 
 
 def test_whose_drain_it_is():
-    assert [name for name, state in STATES.items() if state.drained_by_railyard] == ["ours"]
-    assert [name for name, state in STATES.items() if state.held_by_others] == ["theirs"]
+    assert [name for name, state in STATES.items() if drains.is_fenced_by_site(state_of(state))] == ["ours"]
+    assert [name for name, state in STATES.items() if drains.is_fenced_by_others(state_of(state))] == ["theirs"]
     assert STATES["ours"].reason == drains.site_reason("7 of 8 [sic]")
 
 

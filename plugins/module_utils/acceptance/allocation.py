@@ -1,4 +1,4 @@
-"""Holds the idle nodes for the length of the test, and runs steps on them."""
+"""The acceptance test's Slurm job: it holds the idle nodes for the length of the test, and runs steps on them."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from typing import NamedTuple
 from .. import programs
 from ..errors import Refusal
 from ..slurm import commands
-from ..slurm.commands import NodeState
+from ..slurm.commands import SlurmNode
 
 
 class Choice(NamedTuple):
@@ -24,7 +24,33 @@ class Choice(NamedTuple):
     left_out: dict[str, str]
 
 
-def choose(states: Mapping[str, NodeState], wanted: Sequence[str], partition: str | None) -> Choice:
+class ClusterView(NamedTuple):
+    name: str
+    nodes: dict[str, SlurmNode]
+    addresses: dict[str, str]
+    # The nodes below each leaf switch, or in each block.
+    leaves: dict[str, list[str]]
+
+
+def read_cluster() -> ClusterView:
+    nodes = commands.ask(["scontrol", "--all", "show", "nodes"])
+    config = commands.ask(["scontrol", "show", "config"])
+    # This fails on a cluster without a topology, which is no error.
+    topology = programs.run(["scontrol", "show", "topology"], env=commands.environment()).stdout
+    leaves = re.findall(r"^(?:SwitchName=(\S+) Level=0|BlockName=(\S+)) .*?Nodes=(\S+)", topology, re.MULTILINE)
+    return ClusterView(
+        name="".join(re.findall(r"^ClusterName *= (\S+)", config, re.MULTILINE)),
+        nodes=commands.parse_nodes(nodes),
+        addresses=dict(re.findall(r"^NodeName=(\S+)(?:(?!^NodeName=).)*?\bNodeAddr=(\S+)", nodes, re.M | re.S)),
+        leaves={switch or block: commands.host_names(members) for switch, block, members in leaves},
+    )
+
+
+def named_nodes(listed: str | None) -> list[str]:
+    return commands.host_names(listed) if listed else []
+
+
+def choose(states: Mapping[str, SlurmNode], wanted: Sequence[str], partition: str | None) -> Choice:
     """The largest set of idle nodes that share a partition and a count of GPUs."""
     if strangers := sorted(set(wanted) - states.keys()):
         raise Refusal(f"Slurm has no node {', '.join(strangers)}. Correct accept_nodes.")
@@ -74,7 +100,9 @@ def allocated(choice: Choice, account: str | None, minutes: int, step_seconds: i
     options = ["--no-shell", "--exclusive", "--mem=0", "--immediate=60", "--job-name=railyard-accept"]
     options += [f"--partition={choice.partition}", f"--gpus-per-node={choice.gpus}", f"--time={minutes}"]
     options += [f"--nodelist={','.join(choice.nodes)}", f"--nodes={len(choice.nodes)}"]
-    outcome = programs.run(["salloc", *options, *[f"--account={account}"] * bool(account)], 900, commands.environment())
+    if account:
+        options.append(f"--account={account}")
+    outcome = programs.run(["salloc", *options], 900, commands.environment())
     granted = re.search(r"Granted job allocation (\d+)", outcome.stderr)
     handlers = {stop: signal.signal(stop, lambda *_: sys.exit(1)) for stop in (signal.SIGTERM, signal.SIGHUP)}
     try:

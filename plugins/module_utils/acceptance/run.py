@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import sys
 import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .. import metrics, programs
+from .. import metrics
 from ..errors import Refusal, some_of
 from ..hardware.sysfs import read_text
-from ..slurm import commands
 from ..storage import mounts
 from ..store import write_atomically
 from . import allocation, cells, page
@@ -32,13 +30,11 @@ def accept(options: Mapping[str, Any]) -> dict[str, Any]:
     marks = {key: int(options[key]) for key in MARKS if options[key]}
     options = {**options, **marks, "storage_path": options["storage_path"] or _shared_volume()}
     options |= {"step_seconds": int(options["step_seconds"])}
-    wanted = commands.ask(["scontrol", "show", "hostnames", options["nodes"]]).split() if options["nodes"] else []
-    shown = commands.ask(["scontrol", "--all", "show", "nodes"])
-    choice = allocation.choose(commands.parse_nodes(shown), wanted, options["partition"])
-    addresses = dict(re.findall(r"^NodeName=(\S+)(?:(?!^NodeName=).)*?\bNodeAddr=(\S+)", shown, re.M | re.S))
+    wanted, cluster = allocation.named_nodes(options["nodes"]), allocation.read_cluster()
+    choice = allocation.choose(cluster.nodes, wanted, options["partition"])
     report: dict[str, Any] = {
         "format": FORMAT,
-        "cluster": "".join(re.findall(r"^ClusterName *= (\S+)", commands.ask(["scontrol", "show", "config"]), re.M)),
+        "cluster": cluster.name,
         "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         "gpus_per_node": choice.gpus,
         "gpu_name": "",
@@ -46,12 +42,12 @@ def accept(options: Mapping[str, Any]) -> dict[str, Any]:
         "nodes": {node: {} for node in choice.nodes},
         "nccl_all": cells.not_run("no node is idle"),
         "rounds": {},
-        "leaves": _leaves(),
+        "leaves": cluster.leaves,
     }
     if choice.nodes:
         skipped = cells.not_run("accept_skip names it")
         with allocation.allocated(choice, options["account"], options["minutes"], options["step_seconds"]) as job:
-            suite = Suite(job, {node: addresses.get(node, node) for node in choice.nodes}, options)
+            suite = Suite(job, {node: cluster.addresses.get(node, node) for node in choice.nodes}, options)
             for check in CHECKS:
                 column = dict.fromkeys(choice.nodes, skipped) if check in options["skip"] else getattr(suite, check)()
                 for node in choice.nodes:
@@ -109,14 +105,6 @@ def _shared_volume() -> str | None:
     required, table = json.loads(read_text(mounts.MOUNTS) or "[]"), mounts.mount_table()
     paths = [each["path"] for each in required if each["path"] in table and not table[each["path"]]["read_only"]]
     return min(paths, key=lambda path: path == "/home", default=None)
-
-
-def _leaves() -> dict[str, list[str]]:
-    shown = programs.run(["scontrol", "show", "topology"], env=commands.environment()).stdout
-    rows = re.findall(r"^(?:SwitchName=(\S+) Level=0|BlockName=(\S+)) .*?Nodes=(\S+)", shown, re.MULTILINE)
-    return {
-        leaf or block: commands.ask(["scontrol", "show", "hostnames", nodes]).split() for leaf, block, nodes in rows
-    }
 
 
 def main() -> str | None:

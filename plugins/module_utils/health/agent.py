@@ -14,33 +14,37 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .. import metrics, programs
+from ..disk import write_atomically
 from ..errors import Refusal
-from ..store import write_atomically
+from ..scheduler import choice
 from ..verdicts import EXIT_STATUS, LEVELS, Result, findings, worst
-from .checks import Checks
+from . import probes
+from .checks import run_checks
 from .config import Config, keep_as_last_good, load_config
 from .history import HISTORY, History
 from .kernel_log import Follower
-from .node import RUN, Node
+from .node import RUN, LocalNode
 from .policy import Policy
 
 KERNEL_LOG = Path("/dev/kmsg")
 VERDICT, CLEAR = RUN / "verdict.json", RUN / "clear"
 WATCHFUL_SECONDS = 10
+# How long to wait for each answer of the scheduler, in normal work and while the service stops.
+ANSWER_SECONDS = 20
 SIGN_OFF_SECONDS = 3
 
 
-def _say(text: str) -> None:
+def _log_line(text: str) -> None:
     with suppress(OSError):
         print(text, flush=True)
 
 
 @contextmanager
-def _carrying_on(failure: str) -> Iterator[None]:
+def _logging_errors(failure: str) -> Iterator[None]:
     try:
         yield
     except (OSError, Refusal) as error:
-        _say(f"{failure}: {error}")
+        _log_line(f"{failure}: {error}")
 
 
 class Agent:
@@ -56,11 +60,12 @@ class Agent:
             # Reboots that are not on record could repeat for ever.
             config = config.copy()
             config["max_reboots"] = 0
-        self._config, self._checks = config, Checks(config)
-        self._policy = Policy(config, self._history, Node(config["name"]))
+        self._config = config
+        self._policy = Policy(config, self._history, LocalNode(config["name"], choice.for_cluster(ANSWER_SECONDS)))
         self._log = Follower(KERNEL_LOG, RUN / "xids.json", config["drain_xids"], config["ignore_xids"])
+        self._observations = probes.Observations(config, self._log)
         self._round: tuple[float, list[Result]] = (0.0, [])
-        self._said: list[Result] = []
+        self._logged: list[Result] = []
         self._handled: tuple[float, list[Result]] | None = None
         self._handled_at = 0.0
 
@@ -71,32 +76,31 @@ class Agent:
             time.sleep(1)
 
     def check(self) -> None:
-        results = self._checks.run()
+        """Runs one round of the periodic checks."""
+        this_round = probes.Round(self._config, self._observations)
+        results = run_checks(this_round, continuous=False)
+        # The ports' counters are metrics too, even when their checks are skipped.
+        with suppress(Exception):
+            this_round.results_of(probes.fabric_ports)
         self._round = (time.time(), results)
 
     def look(self) -> None:
-        """Acts on the last round and on the kernel's log."""
+        """Runs the continuous checks, and acts on their results and on those of the last round."""
         if CLEAR.exists():
-            with _carrying_on(f"{CLEAR} is not obeyed"):
+            with _logging_errors(f"{CLEAR} is not obeyed"):
                 CLEAR.unlink()
                 self._log.forget()
                 self._history.add(time.time(), "clear", [], "an administrator cleared it")
                 self._policy.watchful, self._handled = True, None
         checked_at, results = self._round
-        results = results + self._log_results() + self._own_findings
-        results = [result for result in results if result.check not in self._config["skip"]]
+        continuous = run_checks(probes.Round(self._config, self._observations), continuous=True)
+        results = results + continuous + self._own_findings
         is_sick = worst(results) == "fail"
         # A drain that could not be placed is tried again, even while a round hangs.
         is_due = is_sick and time.monotonic() - self._handled_at > WATCHFUL_SECONDS
         if ((checked_at, results) != self._handled or is_due) and (checked_at or is_sick):
             self._handle(results, checked_at)
             self._handled, self._handled_at = (checked_at, results), time.monotonic()
-
-    def _log_results(self) -> list[Result]:
-        if self._config["gpus"]:
-            return self._log.results()
-        # A node without GPUs may be a container, which has no kernel log.
-        return [result for result in self._log.results() if result.check != "xid"]
 
     def _run_rounds(self) -> None:
         while True:
@@ -107,22 +111,22 @@ class Agent:
                 time.sleep(max(0, self._config["interval"] - WATCHFUL_SECONDS) * random.uniform(0.8, 1))
 
     def _handle(self, results: list[Result], checked_at: float) -> None:
-        """The drain comes first, so that no file can be in its way."""
-        with _carrying_on("The next round tries again"):
+        """Acts first and writes the verdict and metrics afterwards, so that a full disk cannot prevent a drain."""
+        with _logging_errors("The next round tries again"):
             self._policy.step(results, time.time())
         results = results + self._policy.withheld
-        if (found := findings(results)) != self._said:
-            _say("; ".join(f"{result.level}: {result}" for result in found) or "all checks pass")
-            self._said = found
+        if (found := findings(results)) != self._logged:
+            _log_line("; ".join(f"{result.level}: {result}" for result in found) or "all checks pass")
+            self._logged = found
         verdict = {"time": checked_at, "verdict": worst(results), "findings": [str(result) for result in found]}
-        with _carrying_on(f"{VERDICT} cannot be written"):
+        with _logging_errors(f"{VERDICT} cannot be written"):
             try:
                 write_atomically(VERDICT, json.dumps(verdict).encode(), 0o644)
             except OSError:
                 # An earlier pass must not stand.
                 VERDICT.unlink(missing_ok=True)
                 raise
-        with _carrying_on("The metrics cannot be written"):
+        with _logging_errors("The metrics cannot be written"):
             metrics.publish("health", self._samples(results, checked_at))
 
     def _samples(self, results: list[Result], checked_at: float) -> list[metrics.Sample]:
@@ -133,18 +137,18 @@ class Agent:
             for result in findings(own)[:1]:
                 level = "shared" if check in self._policy.widespread else result.level
                 samples.append(("railyard_health_finding", {"check": check, "level": level, "text": str(result)}, 1))
-        for name, port in self._checks.ports.items():
+        for name, port in self._observations.ports.items():
             values = {"up": port.state == "ACTIVE", "gbps": port.gbps}
             values |= {
                 f"{key}_total": getattr(port, key) for key in ("downs", "errors", "sent_bytes", "received_bytes")
             }
             samples += [(f"railyard_port_{key}", {"port": name}, value) for key, value in values.items()]
-        seconds = self._checks.mount_seconds
+        seconds = self._observations.mount_seconds
         return samples + [("railyard_mount_answer_seconds", {"path": path}, seconds[path]) for path in seconds]
 
 
 def show_verdict(config: Config, wait: int) -> int:
-    """With `wait`, only a round that ends after now counts, and it waits for one that passes."""
+    """Prints the last verdict, and returns its exit status. With `wait`, it waits that long for a new one to pass."""
     oldest = time.time() - (0 if wait else 3 * (config["interval"] + config["tool_timeout"]))
 
     def read() -> tuple[str, list[str]]:
@@ -171,11 +175,11 @@ def show_history() -> int | str:
 
 
 def sign_off(config: Config) -> None:
-    """A stopped agent turns no job away and holds no claim, and `status` sees that it is gone. Its drain stays."""
-    node = Node(config["name"], SIGN_OFF_SECONDS)
+    """Runs when the agent stops. The prolog lets jobs in again and the note is removed, but a drain stays."""
+    node = LocalNode(config["name"], choice.for_cluster(SIGN_OFF_SECONDS))
     node.refuse_jobs(None)
-    with _carrying_on("Slurm keeps the agent's last note"):
-        node.tell("")
+    with _logging_errors("Slurm keeps the agent's last note"):
+        node.publish_note("")
 
 
 def main() -> int | str:

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from ..slurm.commands import HEALTH_REASON, NodeState
+from ..scheduler import drains
+from ..scheduler.interface import NodeState
 from . import notes
 
 AUTO_PERCENT = 20
 AUTO_NODES = 3
-PROLOG_REASON = "Prolog error"
-# Slurm itself drains a node whose prolog or epilog fails.
-AUTOMATIC_REASONS = (HEALTH_REASON, PROLOG_REASON, "Epilog error")
+AUTOMATIC_REASONS = (drains.HEALTH, drains.PROLOG_FAILED, drains.EPILOG_FAILED)
 
 
 class Standing(NamedTuple):
@@ -41,8 +40,8 @@ def allowed(setting: str, nodes: int) -> int:
 
 
 def standing(state: NodeState) -> Standing:
-    is_drained = "DRAIN" in state.states and state.reason.startswith(AUTOMATIC_REASONS)
-    if is_drained or (state.answers and notes.read(state.extra).claims):
+    is_drained = state.fenced and state.reason.startswith(AUTOMATIC_REASONS)
+    if is_drained or (state.answers and notes.read(state.note).claims):
         place = "out"
     else:
         place = "in" if state.takes_jobs else "away"

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from ..verdicts import REBOOT, REPAIR, Result
 from .xids import Event
 
-CHECKS = ("xid", "host_memory", "nvme", "adapter")
 WARNING_SECONDS = 86400
 # Every pattern below holds one of these, so that a large log can be passed over quickly.
 KEYWORDS = ("NVRM", "EDAC", "mce:", "nvme", "Port module event", "insufficient power")
@@ -67,6 +66,7 @@ SIGNS = {
         *("adapter", "warn", "adapter", "reports too little power from its PCIe slot", "check the slot's power limit"),
     ),
 }
+CHECKS = tuple(dict.fromkeys(sign.check for sign in SIGNS.values()))
 _PATTERNS = {kind: re.compile(sign.pattern) for kind, sign in SIGNS.items()}
 
 

@@ -1,4 +1,4 @@
-"""This node in Slurm."""
+"""The agent's own node: its entry in the scheduler, the files that its prolog reads, and its reboot."""
 
 from __future__ import annotations
 
@@ -9,59 +9,62 @@ from pathlib import Path
 
 from .. import programs
 from ..errors import Refusal
-from ..slurm import commands
-from ..slurm.commands import NodeState
+from ..scheduler.interface import NodeState, Scheduler
 from . import budget, notes
 
 RUN = Path("/run/railyard-health")
-# The prolog fails while the first exists, and then creates the second.
-REFUSAL, REFUSED = RUN / "refuse-jobs", RUN / "prolog-refused"
-# The time that Slurm is given to drain a node after its prolog failed.
+# The prolog fails while this file exists.
+REFUSAL = RUN / "refuse-jobs"
+# The prolog creates this file when it has failed for that reason.
+REFUSED = RUN / "prolog-refused"
+# The time that the scheduler is given to drain a node after its prolog failed.
 PROLOG_DRAIN_SECONDS = 60
 
 
-class Node:
-    def __init__(self, name: str, timeout: int = 20) -> None:
-        self._name, self._timeout = name, timeout
+class LocalNode:
+    """Implements policy.Node, which describes the methods."""
+
+    def __init__(self, name: str, scheduler: Scheduler) -> None:
+        self._name, self._scheduler = name, scheduler
 
     def state(self) -> NodeState:
-        state = self._show("node", self._name)[self._name]
-        # Left behind, the mark would claim the next prolog error, which may be that of the site's own script.
+        state = self._known(self._scheduler.node(self._name))
+        # If the file stayed, the agent would take the next prolog error for its own, even one of the site's script.
         with suppress(OSError):
-            if "DRAIN" not in state.states and time.time() - REFUSED.stat().st_mtime > PROLOG_DRAIN_SECONDS:
+            if not state.fenced and time.time() - REFUSED.stat().st_mtime > PROLOG_DRAIN_SECONDS:
                 REFUSED.unlink()
         return state
 
-    def count(self, check: str) -> tuple[int, int]:
-        states = self._show("nodes")
+    def count_failing_peers(self, check: str) -> tuple[int, int]:
+        states = self._scheduler.nodes()
         # A GPU node's peers are GPU nodes: a fault on all of them is shared, however many others there are.
-        has_gpus = bool(states[self._name].gpus)
+        has_gpus = bool(self._known(states.get(self._name)).gpus)
         peers = {name: state for name, state in states.items() if bool(state.gpus) == has_gpus and state.answers}
-        others = (notes.read(state.extra) for name, state in peers.items() if name != self._name)
+        others = (notes.read(state.note) for name, state in peers.items() if name != self._name)
         return sum(f"{check}:fail" in note.checks for note in others), len(peers)
 
     def census(self) -> tuple[NodeState, Counter[budget.Standing]]:
-        states = self._show("nodes")
-        return states[self._name], Counter(map(budget.standing, states.values()))
+        states = self._scheduler.nodes()
+        return self._known(states.get(self._name)), Counter(map(budget.standing, states.values()))
 
-    def tell(self, note: str) -> bool:
-        present = self.state().extra
+    def publish_note(self, note: str) -> bool:
+        present = self.state().note
         if notes.is_foreign(present):
             return False
         if present != note:
-            self._update(f"Extra={note}")
+            self._scheduler.set_note(self._name, note)
         return True
 
     def drain(self, reason: str) -> None:
-        self._update("State=DRAIN", f"Reason={reason}")
+        self._scheduler.fence([self._name], reason)
         _remove(REFUSED)
 
     def resume(self) -> None:
-        self._update("State=RESUME")
+        self._scheduler.release([self._name])
         _remove(REFUSED)
 
     def is_idle(self) -> bool:
-        return not self._ask("squeue", "--all", "--noheader", f"--nodelist={self._name}", "--format=%i").strip()
+        return not self._scheduler.jobs_on(self._name)
 
     def refuse_jobs(self, reason: str | None) -> None:
         if reason is None:
@@ -78,17 +81,10 @@ class Node:
         programs.output_of(["systemctl", "reboot"])
         raise SystemExit
 
-    def _show(self, *what: str) -> dict[str, NodeState]:
-        states = commands.parse_nodes(self._ask("scontrol", "--all", "show", *what))
-        if self._name not in states:
+    def _known(self, state: NodeState | None) -> NodeState:
+        if state is None:
             raise Refusal(f"Slurm has no node {self._name}. Run site.yml.")
-        return states
-
-    def _update(self, *settings: str) -> None:
-        self._ask("scontrol", "update", f"NodeName={self._name}", *settings)
-
-    def _ask(self, *argv: str) -> str:
-        return programs.output_of(argv, self._timeout, commands.environment())
+        return state
 
 
 def _remove(path: Path) -> None:

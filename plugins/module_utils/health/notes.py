@@ -1,4 +1,4 @@
-"""What an agent writes into its node's Extra field in Slurm, where the other agents and `status` read it."""
+"""An agent's note, which the other agents and `status` read. Slurm keeps it in the node's Extra field."""
 
 from __future__ import annotations
 
@@ -29,8 +29,8 @@ def as_text(found: list[Result], claims: bool, now: float) -> str:
     return re.sub(r'["|=\s]+', " ", f"{MARK} {','.join(words)} {found[0] if found else ''}")[:400].strip()
 
 
-def read(extra: str) -> Note:
-    mark, listed, text = [*extra.split(" ", 2), "", ""][:3]
+def read(note: str) -> Note:
+    mark, listed, text = [*note.split(" ", 2), "", ""][:3]
     if mark != MARK:
         return Note()
     words, seen = listed.split(","), re.search(rf"{SEEN}(\d+)", listed)
@@ -38,10 +38,10 @@ def read(extra: str) -> Note:
     return Note(checks, text, CLAIM in words, int(seen[1]) if seen else 0)
 
 
-def is_foreign(extra: str) -> bool:
-    """The site uses the field for something of its own."""
-    return bool(extra) and not extra.startswith(MARK)
+def is_foreign(note: str) -> bool:
+    """Whether the site uses the field for something of its own."""
+    return bool(note) and not note.startswith(MARK)
 
 
-def lacks_agent(extra: str, now: float) -> bool:
-    return not is_foreign(extra) and now - read(extra).written_at > 3 * HEARTBEAT_SECONDS
+def lacks_agent(note: str, now: float) -> bool:
+    return not is_foreign(note) and now - read(note).written_at > 3 * HEARTBEAT_SECONDS

@@ -1,4 +1,4 @@
-"""How a cluster is doing, from Slurm's own commands, as lines for people and as metrics."""
+"""How a cluster is doing, from its scheduler, as lines for people and as metrics."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from collections.abc import Mapping
 
 from .. import metrics
 from ..errors import Refusal, some_of
-from ..slurm import commands
-from ..slurm.commands import NodeState
+from ..scheduler import choice
+from ..scheduler.interface import NodeState
 from . import notes
 
 PUBLISH_SECONDS = 15
@@ -18,31 +18,30 @@ KINDS = ("idle", "busy", "drained", "silent")
 
 
 def kind_of(state: NodeState) -> str:
-    if not state.answers or ("DOWN" in state.states and "DRAIN" not in state.states):
+    if not state.answers or (state.down and not state.fenced):
         return "silent"
-    return "drained" if not state.takes_jobs else "idle" if "IDLE" in state.states else "busy"
-
-
-def job_counts() -> Counter[str]:
-    return Counter(commands.ask(["squeue", "--all", "--noheader", "--format=%T"]).lower().split())
+    if not state.takes_jobs:
+        return "drained"
+    return "idle" if state.idle else "busy"
 
 
 def lines(states: Mapping[str, NodeState], jobs: Mapping[str, int]) -> list[str]:
     kinds = Counter(map(kind_of, states.values()))
     usable = sum(state.gpus for state in states.values() if state.takes_jobs)
-    used, total = (sum(getattr(state, key) for state in states.values()) for key in ("allocated_gpus", "gpus"))
+    used = sum(state.allocated_gpus for state in states.values())
+    total = sum(state.gpus for state in states.values())
     remarks: dict[tuple[str, str], list[str]] = {}
     now, unwatched = time.time(), []
     for name, state in states.items():
-        note = notes.read(state.extra)
+        note = notes.read(state.note)
         if not state.takes_jobs:
-            remarks.setdefault(("Out of service", state.reason or "+".join(sorted(state.states))), []).append(name)
+            remarks.setdefault(("Out of service", state.reason or state.label), []).append(name)
         elif note.worst_finding:
             heading = (
                 "Not drained, because health_max_drained is reached" if "budget:fail" in note.checks else "Warning"
             )
             remarks.setdefault((heading, note.worst_finding), []).append(name)
-        if state.answers and notes.lacks_agent(state.extra, now):
+        if state.answers and notes.lacks_agent(state.note, now):
             unwatched.append(name)
     if unwatched:
         remarks["No health agent runs", "see health_enabled, and `systemctl status railyard-health` there"] = unwatched
@@ -68,9 +67,11 @@ def samples(states: Mapping[str, NodeState], jobs: Mapping[str, int]) -> list[me
 
 
 def main() -> None:
+    """The program railyard-slurm-metrics."""
+    scheduler = choice.for_cluster()
     while True:
         try:
-            found = [*samples(commands.node_states(), job_counts()), ("slurm_up", {}, 1)]
+            found = [*samples(scheduler.nodes(), scheduler.job_counts()), ("slurm_up", {}, 1)]
         except Refusal as error:
             print(error, file=sys.stderr)
             found = [("slurm_up", {}, 0)]

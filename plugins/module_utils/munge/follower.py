@@ -19,8 +19,7 @@ from pathlib import Path
 from .. import programs
 from ..disk import write_atomically
 from ..errors import Refusal
-from ..scheduler import drains
-from ..slurm import commands
+from ..scheduler import choice, drains
 from ..store import LIVE_MUNGE_KEY
 
 WAITING_KEY = LIVE_MUNGE_KEY.with_name("munge.key.new")
@@ -72,17 +71,18 @@ def follow(pause: float) -> None:
 
 
 def return_to_service() -> bool:
-    name = platform.node().partition(".")[0]
+    """Lifts the drain that the rotation placed on this node. Returns False when the scheduler does not answer."""
+    name, scheduler = platform.node().partition(".")[0], choice.for_cluster()
     try:
-        if (state := commands.node_states(name).get(name)) and state.reason == DRAIN_REASON:
-            commands.undrain([name])
+        if (state := scheduler.node(name)) and state.reason == DRAIN_REASON:
+            scheduler.cancel_fence([name])
     except Refusal:
         return False
     return True
 
 
 def check() -> None:
-    """Tries the same way of asking with the key that is in use."""
+    """Proves that a second munged can reach the controller from this host, by trying it with the key in use."""
     with conf_using(LIVE_MUNGE_KEY) as conf:
         if answers(PING, CONTACT_CONF, 10) and not answers(PING, conf, 10):
             raise Refusal("A second munged cannot be used to ask the controller, so this host could not follow it.")

@@ -14,6 +14,7 @@ from ..disk import require_room, write_atomically
 from ..errors import Refusal, some_of
 from ..host.systemd import Unit
 from ..records import Node
+from ..scheduler import choice
 from ..slurm import commands, install
 from ..store import LIVE_MUNGE_KEY, Store
 from . import follower
@@ -92,10 +93,11 @@ def switch(store: Store, ready: Collection[str]) -> None:
 
 def finish(store: Store, done: Collection[str]) -> list[str]:
     """Returns the hosts that still have the old key."""
-    states = commands.node_states()
+    scheduler = choice.for_cluster()
+    states = scheduler.nodes()
     waiting = [name for name in done if name in states and states[name].reason == follower.DRAIN_REASON]
-    commands.undrain(waiting)
-    programs.wait_for(lambda: all(state.answers for name, state in commands.node_states().items() if name in done), 30)
+    scheduler.cancel_fence(waiting)
+    programs.wait_for(lambda: all(state.answers for name, state in scheduler.nodes().items() if name in done), 30)
     store.new_munge_key_file.unlink(missing_ok=True)
     left = (node for name, node in sorted(store.nodes().items()) if name not in done)
     return [node["inventory_name"] for node in left if _has_key(node)]
@@ -104,16 +106,17 @@ def finish(store: Store, done: Collection[str]) -> list[str]:
 def _drain_and_check(nodes: Mapping[str, Node], ready: Collection[str]) -> None:
     if not Unit("slurmctld").active:
         raise Refusal("slurmctld is not running. Run `systemctl start slurmctld` on the controller, and this again.")
-    states = commands.node_states()
-    drained = [name for name, state in states.items() if not state.states & {"DRAIN", "FAIL", "DOWN", "FUTURE"}]
-    commands.drain_with(drained, follower.DRAIN_REASON)
+    scheduler = choice.for_cluster()
+    states = scheduler.nodes()
+    drained = [name for name, state in states.items() if not (state.fenced or state.down or state.placeholder)]
+    scheduler.fence(drained, follower.DRAIN_REASON)
     try:
-        if found := obstacles(nodes, ready, commands.busy_nodes() | _hosts_with_srun().intersection(nodes)):
+        if found := obstacles(nodes, ready, scheduler.busy_nodes() | _hosts_with_srun().intersection(nodes)):
             raise Refusal(f"{'; '.join(found)}. Bring those hosts back or let their jobs end, and run this again.")
         if not programs.wait_for(lambda: not _jobs_are_starting(), LAUNCH_SECONDS):
             raise Refusal("Some jobs are still starting. Run this again when their prologs have ended.")
     except Refusal:
-        commands.undrain(drained)
+        scheduler.cancel_fence(drained)
         raise
 
 
@@ -123,7 +126,7 @@ def _hosts_with_srun() -> set[str]:
 
 
 def _jobs_are_starting() -> bool:
-    rows = commands.ask(["squeue", "--all", "--noheader", "--format=%T %r"]).splitlines()
+    rows = commands.queue("%T %r")
     return any(row.startswith("CONFIGURING") or row == "RUNNING Prolog" for row in rows)
 
 

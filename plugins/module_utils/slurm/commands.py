@@ -1,4 +1,4 @@
-"""Asking and telling a running slurmctld."""
+"""Runs Slurm's client commands. Only Slurm's own components use this, and all others use scheduler/."""
 
 from __future__ import annotations
 
@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 from .. import programs
 from ..errors import Refusal
-from ..scheduler import drains
 from . import hostlist, last_good
 
-HEALTH_REASON = "railyard health: "
-UPGRADE_REASON = "railyard upgrade: "
+ANSWER_SECONDS = 60
 LAST_GOOD_CONF = last_good.DIRECTORY / "slurm.conf"
 # What Slurm's commands print when a daemon is down or hangs, and the daemon.
 SILENCES = (
@@ -22,21 +20,15 @@ SILENCES = (
 )
 
 
-class NodeState(NamedTuple):
+class SlurmNode(NamedTuple):
+    """A node as `scontrol show nodes` describes it."""
+
     states: frozenset[str]
     reason: str
     partitions: tuple[str, ...]
     gpus: int
     allocated_gpus: int = 0
     extra: str = ""
-
-    @property
-    def drained_by_railyard(self) -> bool:
-        return "DRAIN" in self.states and drains.is_sites(self.reason)
-
-    @property
-    def held_by_others(self) -> bool:
-        return bool(self.states & {"DRAIN", "FAIL"}) and not self.drained_by_railyard
 
     @property
     def answers(self) -> bool:
@@ -58,9 +50,10 @@ def environment() -> dict[str, str]:
     return {"SLURM_CONF": str(LAST_GOOD_CONF)} if last_good.read() else {}
 
 
-def ask(argv: Sequence[str]) -> str:
+def ask(argv: Sequence[str], timeout: float = ANSWER_SECONDS) -> str:
+    """Returns the command's output. If it fails because a daemon is down, the Refusal says how to restart that."""
     try:
-        return programs.output_of(argv, env=environment())
+        return programs.output_of(argv, timeout, environment())
     except Refusal as error:
         if daemon := silent_daemon(str(error).partition("` failed: ")[2]):
             fix = f"See `journalctl -u {daemon}`, and run `systemctl restart {daemon}` on the controller."
@@ -76,7 +69,7 @@ def controller_answers() -> bool:
     return programs.run(["scontrol", "ping"], 30).status == 0
 
 
-def parse_nodes(shown: str) -> dict[str, NodeState]:
+def parse_nodes(shown: str) -> dict[str, SlurmNode]:
     """Reads `scontrol show nodes`."""
 
     def field(pattern: str, text: str) -> str:
@@ -84,7 +77,7 @@ def parse_nodes(shown: str) -> dict[str, NodeState]:
         return found[1].strip() if found else ""
 
     return {
-        block.split()[0]: NodeState(
+        block.split()[0]: SlurmNode(
             states=frozenset(field(r"^ +State=(\S+)", block).split("+")),
             reason=re.sub(r" \[[^\[]*@[^\[]*\]$", "", field(r"^ +Reason=(.*)", block)),
             partitions=tuple(filter(None, field(r"^ +Partitions=(\S*)", block).split(","))),
@@ -96,47 +89,51 @@ def parse_nodes(shown: str) -> dict[str, NodeState]:
     }
 
 
-def node_states(only: str | None = None) -> dict[str, NodeState]:
+def node_states(only: str | None = None, timeout: float = ANSWER_SECONDS) -> dict[str, SlurmNode]:
+    """All nodes, or the one that `only` names. Empty when Slurm says that it has no such node."""
     try:
-        return parse_nodes(ask(["scontrol", "--all", "show", "nodes", *([only] if only else [])]))
+        shown = ask(["scontrol", "--all", "show", "nodes", *([only] if only else [])], timeout)
     except Refusal as error:
         if only and f"Node {only} not found" in str(error):
             return {}
         raise
+    if only and f"Node {only} not found" in shown:
+        return {}
+    nodes = parse_nodes(shown)
+    # Taking a damaged answer for "no such node" would let a change through without a look at the queue.
+    if only and (only not in nodes or nodes[only].states == {""}):
+        raise Refusal(f"`scontrol show nodes {only}` does not give that node's state. It printed {shown[:200]!r}.")
+    return nodes
 
 
 def is_completing(names: Collection[str]) -> bool:
     return any("COMPLETING" in state.states for name, state in node_states().items() if name in names)
 
 
+def queue(row_format: str, *options: str, timeout: float = ANSWER_SECONDS) -> list[str]:
+    """One row for each job, in the form that squeue's --format gives it."""
+    return ask(["squeue", "--all", "--noheader", f"--format={row_format}", *options], timeout).splitlines()
+
+
 def jobs() -> list[Job]:
-    rows = ask(["squeue", "--all", "--noheader", "--format=%u|%a|%P"]).splitlines()
-    return [Job(user, account, tuple(names.split(","))) for user, account, names in (row.split("|") for row in rows)]
+    rows = (row.split("|") for row in queue("%u|%a|%P"))
+    return [Job(user, account, tuple(partitions.split(","))) for user, account, partitions in rows]
 
 
-def busy_nodes(among: Collection[str] | None = None) -> set[str]:
-    """From the queue, because a node with only suspended jobs shows as idle."""
+def busy_nodes(among: Collection[str] | None = None, timeout: float = ANSWER_SECONDS) -> set[str]:
+    """Reads the queue, because a node with only suspended jobs shows as idle."""
     if among is not None and not among:
         return set()
     only = [f"--nodelist={next(iter(among))}"] if among and len(among) == 1 else []
-    lists = set(ask(["squeue", "--all", "--noheader", "--format=%N", *only]).split())
-    busy = {name for names in lists for name in hostlist.expand(names)}
+    busy = {name for names in set(queue("%N", *only, timeout=timeout)) for name in hostlist.expand(names)}
     return busy if among is None else busy.intersection(among)
 
 
-def drain_with(names: Sequence[str], whole_reason: str) -> None:
-    _update(names, "State=DRAIN", f"Reason={whole_reason}")
-
-
-def resume(names: Sequence[str]) -> None:
-    _update(names, "State=RESUME")
-
-
-def undrain(names: Sequence[str]) -> None:
-    """Only takes a drain back. Unlike `resume`, it works on a node that has not registered since slurmctld started."""
-    _update(names, "State=UNDRAIN")
-
-
-def _update(names: Sequence[str], *settings: str) -> None:
+def update_nodes(names: Sequence[str], *settings: str, timeout: float = ANSWER_SECONDS) -> None:
     if names:
-        ask(["scontrol", "update", f"NodeName={','.join(names)}", *settings])
+        ask(["scontrol", "update", f"NodeName={','.join(names)}", *settings], timeout)
+
+
+def host_names(listed: str) -> list[str]:
+    """Expands a host list that a person typed. Unlike hostlist.expand, Slurm also checks it."""
+    return ask(["scontrol", "show", "hostnames", listed]).split()

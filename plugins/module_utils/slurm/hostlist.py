@@ -5,9 +5,13 @@ from __future__ import annotations
 import re
 from itertools import product
 
+from ..errors import Refusal
+
 
 def expand(hostlist: str) -> list[str]:
-    """For lists that Slurm itself has printed."""
+    """For lists that Slurm itself has printed. Refuses one that is cut off or damaged."""
+    if re.search(r"[\[\]]", re.sub(r"\[\d+(-\d+)?(,\d+(-\d+)?)*\]", "", hostlist)):
+        raise Refusal(f"Slurm printed {hostlist[:200]!r}, which is not a list of hosts.")
     items = re.findall(r"(?:[^,\[\s]|\[[^\]]*\])+", hostlist)
     return ["".join(parts) for item in items for parts in product(*_choices(item))]
 

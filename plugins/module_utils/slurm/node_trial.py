@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,7 +10,7 @@ from contextlib import contextmanager, suppress
 from .. import programs
 from ..errors import Refusal, some_of
 from . import commands, trial_job
-from .commands import NodeState
+from .commands import SlurmNode
 
 # Keeps users' jobs from starting during the trial. It ends by itself if the trial is cut off.
 RESERVATION = "railyard-trial"
@@ -28,11 +29,12 @@ def is_needed(before: dict[str, str], after: dict[str, str]) -> bool:
     return settings(before) != settings(after)
 
 
-def choose_witnesses(states: dict[str, NodeState], leaving: set[str]) -> list[str]:
+def choose_witnesses(states: dict[str, SlurmNode], leaving: set[str]) -> list[str]:
     """Spread over the cluster, so that each kind of node is likely to be among them."""
     names = [name for name, state in states.items() if state.answers and "DOWN" not in state.states]
     names = [name for name in names if name not in leaving]
-    return names[:: -(-len(names) // MAX_WITNESSES) or 1]
+    stride = max(1, math.ceil(len(names) / MAX_WITNESSES))
+    return names[::stride]
 
 
 class NodeTrial:
@@ -86,13 +88,13 @@ class NodeTrial:
         # A failed epilog shows only when the job has been cleaned up.
         programs.wait_for(lambda: not commands.is_completing(trial.nodes), RELOAD_SECONDS, pause=0.2)
         drained = {name: state.reason for name, state in self._now(trial.nodes).items() if _job_drained(state)}
-        commands.resume(list(drained))
+        commands.update_nodes(list(drained), "State=RESUME")
         if drained:
             return f"A test job drained {some_of(list(drained))}: {next(iter(drained.values()))}"
         return f"A test job failed {reason}" if verdict == "failed" else None
 
     @staticmethod
-    def _now(names: list[str]) -> dict[str, NodeState]:
+    def _now(names: list[str]) -> dict[str, SlurmNode]:
         return {name: state for name, state in commands.node_states().items() if name in names}
 
 
@@ -106,7 +108,7 @@ def end_reservation() -> None:
     programs.wait_for(is_gone, RELOAD_SECONDS)
 
 
-def _job_drained(state: NodeState) -> bool:
+def _job_drained(state: SlurmNode) -> bool:
     return "DRAIN" in state.states and re.match(r"(Job )?(prolog|epilog)", state.reason, re.IGNORECASE) is not None
 
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import json
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..disk import write_atomically
 from ..errors import some_of
 from ..host import change_mark
 from ..programs import Outcome
 from ..store import STORE
-from .commands import NodeState
+from .commands import SlurmNode
 
 MAX_NODES = 4
 # A refusal in these words shows a broken configuration. The others show a busy or closed cluster.
@@ -30,7 +31,7 @@ class Trial(NamedTuple):
     beside_jobs: bool = False
 
 
-def choose(states: dict[str, NodeState], candidates: list[str]) -> Trial | None:
+def choose(states: dict[str, SlurmNode], candidates: Sequence[str]) -> Trial | None:
     """Takes idle nodes of one partition, in the order of `candidates` but GPU nodes first."""
     idle = [
         name for name in candidates if name in states and states[name].states == {"IDLE"} and states[name].partitions
@@ -43,7 +44,7 @@ def choose(states: dict[str, NodeState], candidates: list[str]) -> Trial | None:
     return Trial(partition, sorted(alike[:MAX_NODES]), first.gpus)
 
 
-def choose_beside_jobs(states: dict[str, NodeState], candidates: list[str]) -> Trial | None:
+def choose_beside_jobs(states: dict[str, SlurmNode], candidates: Sequence[str]) -> Trial | None:
     """One CPU and no GPU, on the first node that has a CPU free."""
     for name in candidates:
         if name in states and states[name].states - {"RESERVED"} in ({"IDLE"}, {"MIXED"}) and states[name].partitions:
@@ -76,13 +77,13 @@ def command(trial: Trial, seconds: int, options: Sequence[str] = ()) -> list[str
     return [
         *("srun", "--job-name=railyard-verify", "--label", "--chdir=/", "--ntasks-per-node=1"),
         *(f"--partition={trial.partition}", f"--nodelist={','.join(trial.nodes)}", f"--nodes={len(trial.nodes)}"),
-        *(f"--immediate={patience}", f"--time={-(-seconds // 60)}", *gpus, *memory, *options),
+        *(f"--immediate={patience}", f"--time={math.ceil(seconds / 60)}", *gpus, *memory, *options),
         *(["nvidia-smi", "-L"] if gpus else ["echo", "ran"]),
     ]
 
 
-def judge(trial: Trial, outcome: Outcome) -> tuple[str, str]:
-    """Returns the verdict (passed, failed or not run) and its reason."""
+def judge(trial: Trial, outcome: Outcome) -> tuple[Literal["passed", "failed", "not run"], str]:
+    """Returns the verdict and its reason."""
     where = some_of(trial.nodes)
     can_never_fit = any(words in outcome.stderr for words in NEVER_FITS)
     # Beside other jobs, even those words may only mean that the node is full.

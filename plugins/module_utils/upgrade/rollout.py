@@ -1,4 +1,4 @@
-"""Which nodes take jobs while an upgrade goes round. The reasons of Slurm's drains are its record."""
+"""The order in which an upgrade changes the nodes. The reasons of their drains record its progress."""
 
 from __future__ import annotations
 
@@ -6,20 +6,22 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import Refusal, some_of
-from ..slurm.commands import HEALTH_REASON, UPGRADE_REASON, NodeState
+from ..scheduler import drains
+from ..scheduler.interface import NodeState
 
-CHANGING = f"{UPGRADE_REASON}it is being changed"
-WAITING = f"{UPGRADE_REASON}it waits for its turn, so that no job spans old and new nodes"
+CHANGING = f"{drains.UPGRADE}it is being changed"
+WAITING = f"{drains.UPGRADE}it waits for its turn, so that no job spans old and new nodes"
+# The order of turns. An unfinished node comes first, so that a second canary never follows a failed one.
+UNFINISHED, IDLE, BUSY = range(3)
 
 
 def may_drain(state: NodeState) -> bool:
-    is_out = state.held_by_others or "DOWN" in state.states
-    return not is_out or state.reason.startswith(UPGRADE_REASON)
+    is_out = drains.is_fenced_by_others(state) or state.down
+    return not is_out or state.reason.startswith(drains.UPGRADE)
 
 
 def order(surveys: Mapping[str, Mapping[str, Any]], states: Mapping[str, NodeState], busy: set[str]) -> dict[str, Any]:
     """`surveys` has each host's `name` in Slurm, its `changes`, and whether it is `unfinished` or has a `problem`."""
-    # An unfinished node comes first, so that a second canary never follows a failed one. Then come the idle.
     turns: dict[str, int] = {}
     left_out: dict[str, list[str]] = {}
     planned: dict[str, list[str]] = {}
@@ -30,11 +32,11 @@ def order(surveys: Mapping[str, Mapping[str, Any]], states: Mapping[str, NodeSta
             if "changes" not in survey:
                 fix = "Bring it back, or leave it out with --limit."
                 raise Refusal(f"The last upgrade stopped at {host}, which does not answer. {fix}")
-            turns[host] = 0
-        elif problem := survey["problem"] or (reason if reason.startswith(HEALTH_REASON) else ""):
+            turns[host] = UNFINISHED
+        elif problem := survey["problem"] or (reason if reason.startswith(drains.HEALTH) else ""):
             left_out.setdefault(problem, []).append(host)
         elif survey["changes"] or reason == WAITING:
-            turns[host] = 2 if survey["name"] in busy else 1
+            turns[host] = BUSY if survey["name"] in busy else IDLE
         if host in turns:
             planned.setdefault(some_of(survey["changes"], 4) or "checks alone", []).append(host)
     lines = [f"To change: {some_of(hosts)}: {what}" for what, hosts in planned.items()] or ["No node needs a change."]
