@@ -13,11 +13,11 @@ from pathlib import Path
 
 import yaml
 
-from tools.collection import ROOT, program
+from tools.collection import ROOT, collection_version, program
 
 
 def next_version() -> str:
-    version: str = yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"]
+    version = collection_version()
     if version not in yaml.safe_load((ROOT / "changelogs/changelog.yaml").read_text())["releases"]:
         return version
     major, minor, _patch = version.split(".")

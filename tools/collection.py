@@ -29,6 +29,10 @@ class EntryPoint(TypedDict, total=False):
     options: dict[str, Option]
 
 
+def collection_version() -> str:
+    return str(yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"])
+
+
 def roles() -> list[Path]:
     return sorted(path.parents[1] for path in ROOT.glob("roles/*/meta/argument_specs.yml"))
 
@@ -53,3 +57,15 @@ def build_tarball(directory: Path) -> Path:
     subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
     (tarball,) = directory.glob("*.tar.gz")
     return tarball
+
+
+def tool_environment(name: str, requirements: Path) -> Path:
+    """For a tool whose pins clash with requirements.lock. Returns the bin directory of an environment of its own."""
+    environment = ROOT / f".venv-{name}"
+    pins = requirements.read_text()
+    installed = environment / "requirements.txt"
+    if not installed.exists() or installed.read_text() != pins:
+        subprocess.run([sys.executable, "-m", "venv", "--clear", environment], check=True)
+        subprocess.run([environment / "bin/pip", "install", "--quiet", "--requirement", requirements], check=True)
+        installed.write_text(pins)
+    return environment / "bin"

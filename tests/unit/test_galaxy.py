@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 
-from tools import galaxy_import
+from tools import galaxy_import, sanity
 from tools.collection import ROOT, build_tarball, program, roles
 
 
@@ -39,3 +39,18 @@ def test_the_tarball_holds_no_private_or_development_files(tarball):
 def test_the_changelog_has_the_communitys_format(check):
     done = subprocess.run([program("antsibull-changelog"), *check], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "message", "is_excused"),
+    [
+        ("plugins/modules/a.py", "pylint:disallowed-name", 'Disallowed name "_"', True),
+        ("plugins/modules/a.py", "pylint:disallowed-name", 'Disallowed name "foo"', False),
+        ("plugins/module_utils/a.py", "pylint:ansible-bad-function", "Call module.log instead of builtins.print", True),
+        ("plugins/modules/a.py", "pylint:ansible-bad-function", "Call module.log instead of builtins.print", False),
+        ("plugins/modules/a.py", "validate-modules:invalid-documentation", "Invalid author", False),
+    ],
+)
+def test_the_sanity_test_excuses_only_the_findings_that_it_describes(path, code, message, is_excused):
+    excused, faults = sanity.sort_out([sanity.Finding(path, 1, code, message)])
+    assert (len(excused), len(faults)) == ((1, 0) if is_excused else (0, 1))
