@@ -14,7 +14,8 @@ FULL_DISK_FIX = "Free some space there, and run this again."
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
     """Replaces the file in one step. A missing parent directory gets matching permissions."""
-    path.parent.mkdir(mode=mode | (mode & 0o444) >> 2, parents=True, exist_ok=True)
+    search_bits = (mode & 0o444) >> 2  # Whoever may read the file may enter its directory.
+    path.parent.mkdir(mode=mode | search_bits, parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".")
     try:
         with open(descriptor, "wb") as file:

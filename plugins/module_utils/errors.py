@@ -1,4 +1,4 @@
-"""How Railyard says no."""
+"""The error that Railyard raises on purpose, and findings about hosts."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ class Refusal(Exception):
     """A failure whose message names the cause and the fix."""
 
     def about(self, host: str) -> Finding:
-        """For a message whose last sentence is the fix."""
+        """Turns the message into a finding about `host`. Its last sentence becomes the fix."""
         cause, _, fix = str(self).rpartition(". ")
         return Finding(host, cause, fix)
 
@@ -24,6 +24,7 @@ class Finding(NamedTuple):
 
 
 def some_of(names: Sequence[str], limit: int = 12) -> str:
+    """Joins the first `limit` names with commas, and counts the rest."""
     rest = len(names) - limit
     return ", ".join(names[:limit]) + (f" and {rest} more" if rest > 0 else "")
 
@@ -33,7 +34,9 @@ def describe(findings: Iterable[Finding]) -> list[str]:
     hosts: dict[tuple[str, str], dict[str, None]] = {}
     for host, cause, fix in findings:
         hosts.setdefault((cause, fix), {})[host] = None
-    return [
-        ("" if "" in names else f"{some_of(list(names))}: ") + f"{cause.rstrip('.')}. {fix}"
-        for (cause, fix), names in hosts.items()
-    ]
+    return [f"{_prefix(list(names))}{cause.rstrip('.')}. {fix}" for (cause, fix), names in hosts.items()]
+
+
+def _prefix(hosts: list[str]) -> str:
+    is_about_the_cluster = "" in hosts
+    return "" if is_about_the_cluster else f"{some_of(hosts)}: "

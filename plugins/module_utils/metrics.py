@@ -21,4 +21,5 @@ def render(samples: Iterable[Sample]) -> str:
 
 
 def publish(name: str, samples: Iterable[Sample]) -> None:
+    """Replaces the metrics that were last published under `name`."""
     write_atomically(DIRECTORY / f"{name}.prom", render(samples).encode(), 0o644)

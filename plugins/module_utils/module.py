@@ -1,4 +1,4 @@
-"""The frame that all of Railyard's modules share."""
+"""Argument parsing, error handling and the list of changes, for all of Railyard's modules."""
 
 from __future__ import annotations
 
@@ -37,6 +37,7 @@ class UnloggedModule(AnsibleModule):
 
 
 def run_module(argument_spec: dict[str, Any], work: Callable[[AnsibleModule, Changes], dict[str, Any]]) -> None:
+    """Calls `work` and exits with its result. A Refusal or an OSError fails the task with its message."""
     module = UnloggedModule(argument_spec=argument_spec, supports_check_mode=True)
     changes = Changes()
     try:

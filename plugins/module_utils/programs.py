@@ -25,11 +25,12 @@ class Outcome(NamedTuple):
 
     @property
     def complaint(self) -> str:
+        """The end of what the program said about its failure."""
         return (self.stderr.strip() or self.stdout.strip() or f"exit status {self.status}")[-2000:]
 
 
 def run(argv: Sequence[str], timeout: float = 60, env: Mapping[str, str] | None = None) -> Outcome:
-    """Returns on time even when the program hangs in the kernel or leaves a daemon behind."""
+    """Runs a program, and returns on time even if it hangs in the kernel or leaves a daemon behind."""
     # An administrator's own SQUEUE_FORMAT and the like would change what Slurm's commands print and do.
     prefixes = ("SLURM_", "SQUEUE_", "SINFO_", "SRUN_", "SACCT", "SCONTROL_")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
@@ -62,6 +63,7 @@ def run(argv: Sequence[str], timeout: float = 60, env: Mapping[str, str] | None 
 
 
 def output_of(argv: Sequence[str], timeout: float = 60, env: Mapping[str, str] | None = None) -> str:
+    """Runs a program and returns its standard output. Raises Refusal if it fails."""
     outcome = run(argv, timeout, env)
     if outcome.status:
         raise Refusal(f"`{shlex.join(argv)}` failed: {outcome.complaint}")
@@ -69,6 +71,7 @@ def output_of(argv: Sequence[str], timeout: float = 60, env: Mapping[str, str] |
 
 
 def wait_for(condition: Callable[[], object], seconds: float, pause: float = 0.5) -> bool:
+    """Polls until `condition` holds. Returns False if it still does not after `seconds`."""
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:

@@ -11,7 +11,7 @@ GROUPS = (*REQUIRED_GROUPS, "slurm_login", "cpu_nodes", "nfs_server", "monitorin
 # Hosts whose Slurm a provider runs, and nodes that their cloud may take back.
 PROVIDER_SLURM = "provider_slurm"
 SPOT_NODES = "spot_nodes"
-# What other hosts keep for each node.
+# The file for each node on the NFS server, and on the monitoring host.
 EXPORT_FILE = "/etc/exports.d/railyard-{}.exports"
 TARGET_FILE = "/etc/prometheus/railyard-targets/{}.json"
 # A file for each package with a service that Railyard installed.
@@ -53,7 +53,7 @@ class Cpu(TypedDict):
 
 
 class Machine(TypedDict):
-    """What lasts from one run to the next."""
+    """A host's hardware and system, which are stored in its record."""
 
     machine_id: str
     os: str
@@ -93,7 +93,7 @@ class OperatorAccess(TypedDict):
 
 
 class Status(TypedDict):
-    """What is true now, and is not stored."""
+    """A host's state at the time of discovery, which is not stored."""
 
     hostname: str
     boot_id: str
@@ -166,14 +166,14 @@ class StackFindings(TypedDict, total=False):
     lacks_rdma_modules: bool
     # Each adapter's first port, by bus id.
     port_guids: dict[str, str]
-    # Whose RDMA_NAMING_RULE is: railyard, foreign or nobody.
+    # Who wrote RDMA_NAMING_RULE: railyard, foreign or nobody.
     naming_rule: str
     # Settings that somebody else put into files which Railyard writes too.
     foreign_nccl: dict[str, str]
     foreign_enroot: dict[str, str]
     own_apt_urls: list[str]
     own_packages: list[str]
-    # Those files that exist, of the ones that show a feature to be on.
+    # The files whose presence shows that a feature is turned on.
     hooks: list[str]
     apt_answer: AptAnswer
 

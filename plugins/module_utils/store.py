@@ -1,4 +1,4 @@
-"""What the cluster remembers, on its first controller: node records, ids and secrets."""
+"""The store on the first controller, which holds the cluster's node records, ids and secrets."""
 
 from __future__ import annotations
 
@@ -31,9 +31,9 @@ class Store:
         self.directory = directory
         self.cluster_file = directory / "cluster.json"
         self.munge_key_file = directory / "secrets/munge.key"
-        # While rotate_key is unfinished.
+        # Exists while the playbook rotate_key is unfinished.
         self.new_munge_key_file = directory / "secrets/munge.key.new"
-        # The SHA-256 of each key that it has replaced, one to a line.
+        # The SHA-256 of each key that rotate_key has replaced, one to a line.
         self.retired_keys_file = directory / "secrets/retired-keys"
         # What a restore has unpacked, until Slurm is there to take it.
         self.restoring = directory / "restoring"
@@ -95,7 +95,7 @@ class Store:
         return sound, damaged
 
     def names_of(self, hosts: list[str]) -> list[str]:
-        """Their names in Slurm. A host without a record goes by the first part of its own."""
+        """Turns inventory names into names in Slurm. A host without a record gets its name up to the first dot."""
         nodes = self.sound_and_damaged_nodes()[0] if hosts else {}
         known = {node["inventory_name"]: name for name, node in nodes.items()}
         return [known.get(host) or host.partition(".")[0].lower() for host in hosts]
@@ -107,7 +107,7 @@ class Store:
         (self.directory / f"nodes/{name}.json").unlink(missing_ok=True)
 
     def build(self, name: str) -> bytes | None:
-        """A library that was cut short counts as missing, and is built again."""
+        """A stored build of a library. One that is cut short counts as missing, so that it is built again."""
         path = self.directory / "builds" / name
         data = path.read_bytes() if path.exists() else b""
         return data if _is_whole_library(data) else None
@@ -131,7 +131,7 @@ class Store:
         write_atomically(self.munge_key_file, key)
 
     def exposed(self) -> dict[Path, int]:
-        """The paths that others than their owner could read or change, each with the mode that it should have."""
+        """The paths that other users could read or change, each with the mode that it should have."""
         paths = [self.directory, self.cluster_file, self.directory / "secrets", *self.directory.glob("secrets/*")]
         return {
             path: 0o700 if path.is_dir() else 0o600
@@ -141,7 +141,7 @@ class Store:
 
 
 def read_record(path: Path, shape: type) -> dict[str, Any]:
-    """For a record that a node keeps of its own driver or upgrade."""
+    """Reads a record that a node keeps of its own driver or upgrade. It must have every key of `shape`."""
     remedy = "No backup holds it. Copy it from a node like this one, or delete it, and run this again."
     return read_checked(path, dict.fromkeys(shape.__annotations__, object), remedy)
 

@@ -1,4 +1,4 @@
-"""Text as people save it, and Railyard's block in files that others also edit."""
+"""Decoding text files, and keeping Railyard's block of lines in files that others also edit."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ def decode_text(data: bytes) -> str:
 
 
 def clean(text: str) -> str:
+    """Removes a byte-order mark and Windows line endings."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
@@ -38,6 +39,7 @@ def with_block(text: str, block: str) -> str:
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The choice that `word` is most likely a misspelling of, if there is one."""
     by_lower_case = {choice.lower(): choice for choice in choices}
     matches = difflib.get_close_matches(word.lower(), by_lower_case, n=1, cutoff=cutoff)
     return by_lower_case[matches[0]] if matches else None

@@ -1,4 +1,4 @@
-"""A check's four answers."""
+"""The result of a check, with its four levels: pass, warn, unknown and fail."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def worst(results: Iterable[Result]) -> str:
 
 
 def findings(results: Iterable[Result]) -> list[Result]:
-    """Those that are no pass, worst first."""
+    """The distinct results that did not pass, worst first."""
     return sorted(dict.fromkeys(r for r in results if r.level != "pass"), key=lambda r: -LEVELS.index(r.level))
 
 

@@ -84,7 +84,7 @@ class Allocation(NamedTuple):
     seconds: int
 
     def run(self, nodes: Sequence[str], argv: Sequence[str], tasks: int = 1, mpi: str = "none") -> programs.Outcome:
-        """`tasks` run on each node."""
+        """Runs `argv` as a step of the job, with `tasks` tasks on each node."""
         step = [f"--jobid={self.job}", f"--nodelist={','.join(nodes)}", f"--nodes={len(nodes)}"]
         step += [f"--ntasks={tasks * len(nodes)}", f"--ntasks-per-node={tasks}", f"--mpi={mpi}"]
         options = ["--overlap", "--whole", "--cpu-bind=none", "--kill-on-bad-exit=1", "--chdir=/"]
@@ -96,7 +96,7 @@ class Allocation(NamedTuple):
 
 @contextmanager
 def allocated(choice: Choice, account: str | None, minutes: int, step_seconds: int) -> Iterator[Allocation]:
-    """It never waits in the queue ahead of a user's job."""
+    """Holds the chosen nodes while the block runs. It never waits in the queue ahead of a user's job."""
     options = ["--no-shell", "--exclusive", "--mem=0", "--immediate=60", "--job-name=railyard-accept"]
     options += [f"--partition={choice.partition}", f"--gpus-per-node={choice.gpus}", f"--time={minutes}"]
     options += [f"--nodelist={','.join(choice.nodes)}", f"--nodes={len(choice.nodes)}"]

@@ -22,7 +22,7 @@ def judge(text: str) -> list[Result]:
 
 
 def _judge_document(document: dict[str, Any]) -> list[list[Result]]:
-    """With --iterations, it holds one run for each round."""
+    """The results of each run in the document. With --iterations there are several."""
     if "iterations" not in document:
         return [_judge_run(document)]
     runs = [_judge_run(run) for run in _as_list(document["iterations"])] or [[INCOMPLETE]]

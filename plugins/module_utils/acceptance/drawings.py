@@ -45,7 +45,9 @@ def curves(title: str, cells: Mapping[str, Cell]) -> str:
         colour = RED if cell["verdict"] == "fail" else BLUE
         line = f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="1.5">'
         parts.append(f"{line}<title>{escape(name)}</title></polyline>")
-    caption = f"{title}, in GB/s" + ". Red failed" * any(cell["verdict"] == "fail" for cell in drawn.values())
+    caption = f"{title}, in GB/s"
+    if any(cell["verdict"] == "fail" for cell in drawn.values()):
+        caption += ". Red failed"
     return _figure(LEFT + WIDTH + 25, TOP + HEIGHT + 22, parts, caption)
 
 
@@ -63,7 +65,7 @@ def fabric(leaves: Mapping[str, list[str]], nodes: Mapping[str, Mapping[str, Cel
         for index, node in enumerate(tested):
             row, column = divmod(index, BOXES_PER_ROW)
             parts += _node(BOXES_LEFT + column * (BOX_WIDTH + 6), top + row * (BOX_HEIGHT + 6), node, nodes[node])
-        top += -(-len(tested) // BOXES_PER_ROW) * (BOX_HEIGHT + 6) + 10
+        top += math.ceil(len(tested) / BOXES_PER_ROW) * (BOX_HEIGHT + 6) + 10
     parts.append(f'<path d="M8 18V{max(18, last)}" stroke="{GREY}" stroke-width="3"/>')
     caption = "Nodes by leaf switch, coloured by their network checks. Each bar is a rail; red is slow."
     return _figure(BOXES_LEFT + BOXES_PER_ROW * (BOX_WIDTH + 6), top, parts, caption)

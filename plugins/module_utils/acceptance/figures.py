@@ -1,4 +1,4 @@
-"""The marks that measurements are held to."""
+"""Pass marks: the lowest values at which measurements pass."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def fabric_mark(rail_gbps: list[float], gpus: int) -> float | None:
 
 
 def peers_mark(values: Iterable[float]) -> float | None:
-    """From the upper quartile, which holds even when more than half are slow."""
+    """A pass mark from the upper quartile of the values, which is right even when more than half are slow."""
     ordered = sorted(values)
     return ordered[len(ordered) * 3 // 4] * TOLERANCE if len(ordered) > 1 else None
 

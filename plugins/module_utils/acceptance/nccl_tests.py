@@ -36,7 +36,7 @@ class Run(NamedTuple):
 
     @property
     def busbw(self) -> float | None:
-        """The average that the program prints spans all sizes, and says little."""
+        """The bandwidth at the largest size. The average that the program prints spans all sizes, and says little."""
         return self.curve[max(self.curve)] if self.curve else None
 
 
@@ -57,7 +57,7 @@ def parse(text: str) -> Run:
 
 
 def _check_scope(runs: list[Run]) -> list[Result]:
-    """Without MPI each host runs alone. One after the other, such runs look like a loop over the hosts."""
+    """Warns of runs that measured no link between hosts or GPUs, as happens when nccl-tests is built without MPI."""
     hosts = {host for run in runs for host in run.hosts}
     if len(hosts) > 1 and all(len(run.hosts) == 1 for run in runs):
         return [Result("nccl", "warn", "each host ran alone, so the fabric was not measured", f"for that, {WITH_MPI}")]
@@ -129,7 +129,7 @@ def _row(words: list[str], columns: list[str]) -> tuple[int, float, bool] | None
 
 
 def _read_json(document: dict[str, Any]) -> Run:
-    """The file also holds the environment, of which nothing is kept."""
+    """Reads one JSON run. The file also holds the job's environment, which is left out because it may hold secrets."""
     try:
         rows = document.get("results") or []
         curve = _curve(

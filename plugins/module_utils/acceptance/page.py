@@ -45,9 +45,10 @@ METHOD = (
 def render(report: Mapping[str, Any]) -> str:
     verdict, nodes = report["verdict"], report["nodes"]
     title = escape(f"{verdict.capitalize()}: acceptance test of {report['cluster']}")
-    failed = f" Failed nodes: {', '.join(report['failed_nodes'])}." * bool(report["failed_nodes"])
+    failed = f" Failed nodes: {', '.join(report['failed_nodes'])}." if report["failed_nodes"] else ""
     scope = f"{len(nodes)} nodes with {report['gpus_per_node']} x {report['gpu_name'] or 'GPU'}"
-    scope += f", and {len(report['left_out'])} not tested" * bool(report["left_out"])
+    if report["left_out"]:
+        scope += f", and {len(report['left_out'])} not tested"
     heading = "".join(f"<th>{name}</th>" for name in ("Node", *TITLES.values()))
     rows = [f"<tr><th>{escape(node)}</th>{''.join(_cell(row[c]) for c in TITLES)}</tr>" for node, row in nodes.items()]
     rows.append(f"<tr><th>NCCL on all</th>{_cell(report['nccl_all'], len(TITLES))}</tr>")

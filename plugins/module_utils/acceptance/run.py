@@ -1,4 +1,4 @@
-"""The acceptance test as a whole. As a program, it is the scheduled one."""
+"""Runs the whole acceptance test and builds its report. This is also the scheduled program railyard-accept."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ def conclude(report: dict[str, Any]) -> dict[str, Any]:
 
 def headline(report: Mapping[str, Any]) -> str:
     tested = f"{len(report['nodes'])} of {len(report['nodes']) + len(report['left_out'])} nodes tested"
-    failed = f", and {some_of(report['failed_nodes'])} failed" * bool(report["failed_nodes"])
+    failed = f", and {some_of(report['failed_nodes'])} failed" if report["failed_nodes"] else ""
     return f"Acceptance test of {report['time']}: {report['verdict']}. {tested}{failed}."
 
 
@@ -92,7 +92,7 @@ def latest_headline() -> str:
 
 
 def keep(report: dict[str, Any]) -> None:
-    """On this host, for `status` and the alerts."""
+    """Stores the report on this host, for `status` and the alerts."""
     if not report["nodes"] or os.geteuid():
         return
     for name in (report["time"].replace(":", ""), "latest"):

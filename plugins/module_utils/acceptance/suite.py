@@ -46,9 +46,7 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 
-def side_by_side(
-    work: Callable[[Item], Value], items: Iterable[Item], width: int = PARALLEL_STEPS
-) -> dict[Item, Value]:
+def in_parallel(work: Callable[[Item], Value], items: Iterable[Item], width: int = PARALLEL_STEPS) -> dict[Item, Value]:
     pool, listed = ThreadPoolExecutor(width), list(items)
     try:
         return dict(zip(listed, pool.map(work, listed), strict=True))
@@ -62,12 +60,12 @@ class Suite:
     def __init__(self, job: Allocation, addresses: Mapping[str, str], options: Mapping[str, Any]) -> None:
         self._job, self._addresses, self._options, self._nodes = job, addresses, options, list(addresses)
         programs = ("nvidia-smi", "dcgmi", options["nccl_program"], "ib_write_bw", "fio")
-        self._asked = side_by_side(lambda node: job.script([node], survey.SCRIPT, *programs), self._nodes)
+        self._asked = in_parallel(lambda node: job.script([node], survey.SCRIPT, *programs), self._nodes)
         self._surveys = {node: survey.parse(outcome.stdout) for node, outcome in self._asked.items()}
-        self._smi = side_by_side(lambda node: job.run([node], ["nvidia-smi", "-q", "-x"]), self._nodes)
+        self._smi = in_parallel(lambda node: job.run([node], ["nvidia-smi", "-q", "-x"]), self._nodes)
         names = Counter(n for each in self._smi.values() for n in re.findall(r"<product_name>([^<]*)", each.stdout))
         self.gpu_name = max(names, key=names.__getitem__, default="")
-        # The best node says what the rails should be, so that one with a slow or missing port is not its own normal.
+        # The best node sets the expected rails, so that a node with a slow or missing port is not compared with itself.
         self._rail_gbps = max((list(each.rails.values()) for each in self._surveys.values()), key=sum)
         self.rounds: dict[str, int] = {}
 
@@ -84,14 +82,14 @@ class Suite:
     def dcgm(self) -> dict[str, Cell]:
         able, lacking = self._having("dcgmi")
         argv = ["dcgmi", "diag", "-r", str(self._options["dcgm_level"]), "-j"]
-        outcomes = side_by_side(lambda node: self._job.run([node], argv), able)
+        outcomes = in_parallel(lambda node: self._job.run([node], argv), able)
         return {node: cells.of_results(dcgm.judge(outcome.stdout)) for node, outcome in outcomes.items()} | lacking
 
     def nccl_node(self) -> dict[str, Cell]:
         able, lacking = self._having(self._options["nccl_program"])
         if self._job.gpus < 2:
             return dict.fromkeys(self._nodes, cells.not_run("it has one GPU"))
-        runs = side_by_side(lambda node: self._all_reduce([node], "16G"), able)
+        runs = in_parallel(lambda node: self._all_reduce([node], "16G"), able)
         peers = figures.peers_mark(run.busbw or 0 for run in runs.values() if not run.results)
         mark = figures.higher(self._options["node_busbw"] or self._published_mark(), peers)
         return {node: _nccl_cell(run, mark) for node, run in runs.items()} | lacking
@@ -135,7 +133,8 @@ class Suite:
             names = dict(zip(rails, self._surveys[node].rails, strict=False))
             slow = [names.get(rail, rail) for rail in pairs.shortfalls(trial, found.marks) if trial.values]
             judged[node] |= {"rails": {names.get(r, r): value for r, value in trial.values.items()}, "slow_rails": slow}
-            judged[node]["detail"] += f". Slow: {', '.join(slow)}" * bool(slow)
+            if slow:
+                judged[node]["detail"] += f". Slow: {', '.join(slow)}"
         return judged | lacking
 
     def storage(self) -> dict[str, Cell]:
@@ -144,7 +143,7 @@ class Suite:
         if not options["storage_path"]:
             return dict.fromkeys(self._nodes, cells.not_run("no shared volume is known: set accept_storage_path"))
         words = [str(options[f"storage_{key}"]) for key in ("path", "mib", "seconds")]
-        outcomes = side_by_side(lambda node: self._job.script([node], storage.SCRIPT, *words), able, PARALLEL_STORAGE)
+        outcomes = in_parallel(lambda node: self._job.script([node], storage.SCRIPT, *words), able, PARALLEL_STORAGE)
         return storage.judge(outcomes, options["storage_mbps"], options["storage_iops"]) | lacking
 
     def nccl_all(self) -> Cell:
@@ -183,7 +182,7 @@ class Suite:
     def _search(
         self, check: str, nodes: list[str], measure: Callable[[Pair], Trial], figure: Callable[[str], float | None]
     ) -> pairs.Search:
-        found = pairs.search(nodes, lambda one_round: list(side_by_side(measure, one_round).values()), figure)
+        found = pairs.search(nodes, lambda one_round: list(in_parallel(measure, one_round).values()), figure)
         self.rounds[check] = found.rounds
         return found
 
@@ -198,11 +197,11 @@ def _pair_cell(node: str, found: pairs.Search, unit: str) -> Cell:
     if node not in found.trials:
         return cells.not_run("it needs two idle nodes")
     trial = found.trials[node]
-    partner = trial.pair[trial.pair[0] == node]
+    partner = trial.pair[1] if trial.pair[0] == node else trial.pair[0]
     if trial.values:
         lowest = min(pairs.shortfalls(trial, found.marks) or trial.values, key=lambda key: trial.values.get(key, 0))
         cell = cells.measured(trial.values.get(lowest, 0), unit, found.marks[lowest])
     else:
         cell = Cell(verdict="fail", detail=trial.error)
-    doubt = ". No partner is known to be good, so the fault may be the other's" * (node in found.unclear)
+    doubt = ". No partner is known to be good, so the fault may be the other's" if node in found.unclear else ""
     return cell | Cell(partner=partner, detail=f"with {partner}: {cell['detail']}{doubt}")

@@ -15,6 +15,8 @@ AUTOMATIC_REASONS = (drains.HEALTH, drains.PROLOG_FAILED, drains.EPILOG_FAILED)
 
 
 class Standing(NamedTuple):
+    """How one node counts in the budget."""
+
     has_gpus: bool
     # "in" service, "out" through automation, or "away": down, or drained by a person or a playbook.
     place: str
@@ -31,7 +33,7 @@ class Usage(NamedTuple):
 
 
 def allowed(setting: str, nodes: int) -> int:
-    """`setting` is health_max_drained."""
+    """How many of `nodes` may be drained. `setting` is the value of health_max_drained."""
     if setting == "auto":
         return max(1, min(max(AUTO_NODES, nodes * AUTO_PERCENT // 100), nodes - 1))
     if setting.endswith("%"):
@@ -49,7 +51,10 @@ def standing(state: NodeState) -> Standing:
 
 
 def usage(setting: str, own: NodeState, census: Counter[Standing]) -> Usage:
-    """The tighter of two counts: over all nodes, and over those of this one's kind, with or without GPUs."""
+    """How much of the budget the other nodes use.
+
+    It is counted over all nodes, and over those of this node's kind (with or without GPUs). The tighter count wins.
+    """
     others = census - Counter([standing(own)])
 
     def among(*kinds: bool) -> Usage:

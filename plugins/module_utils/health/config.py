@@ -72,7 +72,7 @@ OPTIONAL_KEYS = ("adapter_bus_ids", "max_drained")
 
 
 def load_config() -> tuple[Config, list[Result]]:
-    """Also returns the finding about a file that cannot be used."""
+    """Returns the settings, and a finding if they had to come from the last good copy or the defaults."""
     if config := _read(CONFIG):
         return config, []
     cause = f"{CONFIG} is missing or damaged"

@@ -12,6 +12,7 @@ from ..programs import Outcome
 from ..verdicts import REBOOT, REPAIR, Result
 from . import saved_output, xids
 
+# The checks that a complete and clean answer of nvidia-smi passes.
 CHECKS = ("driver", "gpus", "memory", "slowdown", "pcie", "fabric")
 # A path below <gpu> whose text is Yes, with its level, meaning and remedy.
 FLAGS = (
@@ -25,14 +26,14 @@ FLAGS = (
     ("ecc_errors/tpc_repair_pending", "warn", "has a TPC to repair", "reboot when idle"),
 )
 NO_VALUE = ("", "N/A", "[N/A]")
-# From its root to its end or, when it is cut off, to the next one.
+# One XML document. One that is cut off ends where the next begins.
 _DOCUMENT = re.compile(r"<nvidia_smi_log\b.*?(?:</nvidia_smi_log>|(?=<nvidia_smi_log\b)|\Z)", re.DOTALL)
 _PROLOG = re.compile(r"<\?xml [^<>]*>\s*(?:<!DOCTYPE [^<>]*>\s*)?(?:<!--.*?-->\s*)?(?=<nvidia_smi_log\b)")
 INCOMPLETE = Result("driver", "unknown", "this is not the whole output of nvidia-smi -q -x")
 
 
 def judge_run(outcome: Outcome, full_width: bool) -> tuple[list[Result], int]:
-    """For a run of `nvidia-smi -q -x`. A tool that breaks says nothing about the hardware."""
+    """Judges a run of `nvidia-smi -q -x`, and counts its GPUs. A failure of the tool itself gives unknown."""
     if not outcome.status:
         return judge_xml(outcome.stdout, full_width)
     broken = Result("driver", "unknown", f"nvidia-smi failed ({outcome.complaint[-200:]})", "repair the tool")
@@ -42,7 +43,7 @@ def judge_run(outcome: Outcome, full_width: bool) -> tuple[list[Result], int]:
 
 
 def judge_xml(xml: str, full_width: bool = False) -> tuple[list[Result], int]:
-    """Also returns the count of GPUs. `full_width` is for a board whose GPUs are known to have all their lanes."""
+    """Judges the output of `nvidia-smi -q -x`, and counts its GPUs. With `full_width`, a narrow PCIe link fails."""
     text = _PROLOG.sub("", nvidia_smi.without_noise(xml))
     runs, seen, is_complete = [], set(), True
     for document in _DOCUMENT.findall(text):
@@ -66,7 +67,7 @@ def judge_xml(xml: str, full_width: bool = False) -> tuple[list[Result], int]:
 
 
 def judge_links(outcome: Outcome, expected: int) -> list[Result]:
-    """For a run of `nvidia-smi nvlink -s`."""
+    """Judges a run of `nvidia-smi nvlink -s`. Each GPU must have `expected` active links."""
     sections = re.split(r"^GPU (\d+):", outcome.stdout, flags=re.MULTILINE)[1:]
     if not sections:
         return [Result("nvlink", "unknown", "nvidia-smi does not list the NVLinks", "repair the tool")]
@@ -89,7 +90,10 @@ def _judge_complaints(said: str) -> list[Result]:
 
 
 def _read(document: str) -> tuple[list[Element], bool, int]:
-    """One that is cut off still gives the GPUs before the cut."""
+    """Returns the GPUs, whether the document is whole, and the count of GPUs that it announces.
+
+    A document that is cut off still gives the GPUs before the cut.
+    """
     parser: ElementTree.XMLPullParser[Element] = ElementTree.XMLPullParser(["end"])
     ended: list[Element] = []
     try:

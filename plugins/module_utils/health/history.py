@@ -42,16 +42,18 @@ class History:
                     self.entries.append(entry)
 
     def add(self, now: float, event: str, faults: list[str], reason: str) -> bool:
-        """False when it could not be stored. A full disk must not keep a node from being drained."""
+        """Returns False if the entry could not be stored. It never raises, since a full disk must not stop a drain."""
         self.entries.append(Entry(format=FORMAT, time=now, event=event, faults=faults, reason=reason))
         if self._path is None:
             return True
         try:
             if not self._path.exists():
                 write_atomically(self._path, b"", 0o644)
-            torn = self._path.read_bytes()[-1:] not in (b"", b"\n")
+            last_line_is_torn = self._path.read_bytes()[-1:] not in (b"", b"\n")
             with self._path.open("a") as file:
-                file.write("\n" * torn + json.dumps(self.entries[-1]) + "\n")
+                if last_line_is_torn:
+                    file.write("\n")
+                file.write(json.dumps(self.entries[-1]) + "\n")
                 file.flush()
                 os.fsync(file.fileno())
         except OSError:
@@ -67,13 +69,13 @@ class History:
         return [each for each in self.since("clear") if each["event"] == event and each["time"] > now - WINDOW_SECONDS]
 
     def open_faults(self) -> set[str]:
-        """Those that the node was drained for, and has not come back from."""
+        """The faults that have drained the node since it last returned to service."""
         return {fault for entry in self.since("resume") if entry["event"] == "drain" for fault in entry["faults"]}
 
     def strikes(self) -> Counter[str]:
-        """For each check, how often its commonest open fault had drained the node when it last did.
+        """For each check with an open fault, how many times that fault has drained the node within a week.
 
-        Waiting does not lower the count.
+        The week ends at the last drain, not now, so waiting does not lower the count.
         """
         drains = [entry for entry in self.since("resume", "clear") if entry["event"] == "drain"]
         earlier = self.recent("drain", drains[-1]["time"]) if drains else []

@@ -69,7 +69,7 @@ def inspect(file: IO[bytes]) -> dict[str, Any]:
 
 
 def _blocks(file: IO[bytes]) -> Iterator[str]:
-    """Whole lines, but for the end of the file and for a line longer than any kernel's."""
+    """Yields the text in blocks of whole lines. The last block may end in mid-line, and overlong lines are cut."""
     chunk, rest = file.read(CHUNK_BYTES), ""
     encoding = encoding_of(chunk)
     decoder = codecs.getincrementaldecoder(encoding)("replace")
@@ -87,7 +87,7 @@ def _blocks(file: IO[bytes]) -> Iterator[str]:
 
 
 class Follower:
-    """Keeps what it has seen in a file that a reboot clears, because the kernel's buffer is a ring."""
+    """Follows the running kernel's log. The kernel overwrites old messages, so findings are also kept in a file."""
 
     def __init__(self, device: Path, state: Path, drain_on: Collection[int], ignore: Collection[int]) -> None:
         self._device, self._state, self._rules = device, state, (drain_on, ignore)

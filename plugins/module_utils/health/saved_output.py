@@ -1,4 +1,4 @@
-"""A saved file may hold several runs of a tool, with other text around them. All of it counts."""
+"""Helpers for saved files that hold several runs of a tool, with other text around them."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from ..verdicts import Result
 
 MAX_BROKEN_DOCUMENTS = 100
 _OBJECT = re.compile(r'\{\s*"')
-# A piece of XML or JSON, nvidia-smi's plain form, or a complaint. A prompt or a host's name is none of these.
-_MATTERS = re.compile(
+# Matches a piece of XML or JSON, nvidia-smi's plain output or an error message, but not a prompt or a host name.
+_SUSPICIOUS = re.compile(
     r'</\w+>|<(?:\?xml|nvidia_smi_log|gpu )|"\s*:\s*["\d{\[]|^\s*\{\s*("|$)|NVSMI LOG'
     r"|(?<![\w./-])(?:errors?|fail(?:s|ed|ure)?|unable|cannot|couldn't|not found|no devices|no route|refused|denied"
     r"|timed out|killed|segmentation fault)(?![\w/-]|\.\w)",
@@ -38,13 +38,13 @@ def json_documents(text: str) -> tuple[list[dict[str, Any]], str]:
 
 
 def judge_rest(check: str, rest: str) -> list[Result]:
-    """For the text outside the runs that were read."""
-    line = next((line for line in rest.splitlines() if _MATTERS.search(line)), None)
+    """Gives unknown if the text outside the whole runs holds a piece of a run or an error message."""
+    line = next((line for line in rest.splitlines() if _SUSPICIOUS.search(line)), None)
     return [Result(check, "unknown", f"a part of the file is no whole run: {line.strip()[:120]}")] if line else []
 
 
 def of_runs(runs: Sequence[list[Result]]) -> list[Result]:
-    """Where there are several, each finding says which run it is from."""
+    """Joins the results of all runs. If there are several, each finding says which run it is from."""
     if len(runs) == 1:
         return runs[0]
     return [

@@ -34,7 +34,7 @@ RECOVERY_ACTION = 154
 IMEX_REMEDY = "check nvidia-imex on the nodes of its NVLink domain"
 _XID = re.compile(r"(NVRM: Xid|\bSXid) \((?:PCI:)?([0-9A-Fa-f:.]{5,20})[^)]{0,40}\): (\d{1,6}),?(.*)")
 _LOST = re.compile(r"NVRM: (?:GPU (?:at )?(?:PCI:)?([0-9A-Fa-f:]{5,20}))?.{0,160}fallen off the bus")
-# A user chooses a process's name.
+# Users choose their processes' names, so a name must not affect the verdict.
 _PROCESS = re.compile(r"name=[^,]{0,16}")
 _CAUSE = re.compile(r"caused by (?:previous )?Xid (\d{1,6})")
 
@@ -57,7 +57,7 @@ def parse(line: str) -> Event | None:
 
 
 def judge_action(action: str) -> tuple[str, str]:
-    """The level and the remedy for a GPU's recovery action. The IMEX domain's is not this node's to take."""
+    """The level and remedy for a GPU's recovery action. One node cannot recover an IMEX domain, so that only warns."""
     if action == "None":
         return "pass", ""
     return ("warn", IMEX_REMEDY) if "imex" in action.lower() else ("fail", REBOOT)

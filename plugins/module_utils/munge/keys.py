@@ -19,6 +19,6 @@ def decode(text: str) -> bytes:
 
 
 def encode(key: bytes) -> str:
-    """Ansible blanks any result that holds a no_log argument. A line break, which base64 ignores, keeps them apart."""
+    """Base64 with line breaks in it. Without them it could equal a no_log argument, which Ansible would blank."""
     encoded = base64.b64encode(key).decode()
     return f"{encoded[:4]}\n\n{encoded[4:]}"

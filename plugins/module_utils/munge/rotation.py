@@ -31,7 +31,7 @@ def has_switched(store: Store) -> bool:
 
 
 def choose_key(store: Store, declared: bytes | None) -> bytes:
-    """Until the switch, each attempt has a key of its own, so a damaged draft is never put in force."""
+    """The key to rotate to. Until the switch, each attempt chooses anew, so a damaged draft is never put in force."""
     current = store.munge_key()
     if current is None:
         raise Refusal(f"{store.munge_key_file} is missing. {store.munge_key_remedy()}")
@@ -46,19 +46,19 @@ def choose_key(store: Store, declared: bytes | None) -> bytes:
 
 
 def contact_conf(slurm_conf: str) -> str:
-    """The least that lets a host reach the first controller and slurmdbd."""
+    """A minimal slurm.conf with which a host can reach the first controller and slurmdbd."""
     first_controller = re.findall(r"^SlurmctldHost=.*\n", slurm_conf, re.MULTILINE | re.IGNORECASE)[:1]
     others = re.findall(rf"^(?:{CONTACT_KEYS})=.*\n", slurm_conf, re.MULTILINE | re.IGNORECASE)
     return "".join(first_controller + others)
 
 
 def pause_seconds(hosts: int) -> float:
-    """Between a host's questions, so that all hosts together ask at most 500 times a second."""
+    """The pause between a host's questions, so that all hosts together ask at most 500 times a second."""
     return max(0.3, hosts / 500)
 
 
 def obstacles(nodes: Mapping[str, Node], ready: Collection[str], in_use: Collection[str]) -> list[str]:
-    """`ready` have the new key waiting. `in_use` run a job, or the srun of one."""
+    """Why the key cannot change now. The hosts in `ready` have the new key. Those in `in_use` run a job or an srun."""
     left = [name for name in sorted(nodes) if name not in ready]
     found = []
     # A standby with the old key would take the first controller for dead.
@@ -73,7 +73,7 @@ def obstacles(nodes: Mapping[str, Node], ready: Collection[str], in_use: Collect
 
 
 def switch(store: Store, ready: Collection[str]) -> None:
-    """No job starts meanwhile. slurmctld is stopped for a few seconds, which Slurm's commands wait out."""
+    """Drains the nodes and changes the controller's key. slurmctld stops for a few seconds, which clients wait out."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     key, nodes = store.new_munge_key_file.read_bytes(), store.nodes()
     if not has_switched(store):
@@ -92,7 +92,7 @@ def switch(store: Store, ready: Collection[str]) -> None:
 
 
 def finish(store: Store, done: Collection[str]) -> list[str]:
-    """Returns the hosts that still have the old key."""
+    """Returns the nodes in `done` to service. The result is the hosts that still have the old key."""
     scheduler = choice.for_cluster()
     states = scheduler.nodes()
     waiting = [name for name in done if name in states and states[name].reason == follower.DRAIN_REASON]

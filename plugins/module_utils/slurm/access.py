@@ -51,7 +51,7 @@ def is_enforcing(value: str) -> bool:
 
 
 def _pairs(daemon: str, argv: list[str]) -> list[list[str]] | None:
-    """Every plan asks, so a daemon that hangs must not hold it up for long."""
+    """The rows that the command prints, or None without an answer. Every run calls this, so the timeout is short."""
     if programs.run(["systemctl", "is-active", "--quiet", daemon], 10).status:
         return None
     answer = programs.run(argv, 10, commands.environment())

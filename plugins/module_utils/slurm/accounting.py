@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
@@ -39,8 +40,10 @@ def minutes(time: str) -> int:
         raise ValueError(time)
     days, *parts = found.groups()
     numbers = [int(part) for part in parts if part is not None]
-    hours, mins, seconds = [*([0] if days is None and len(numbers) < 3 else []), *numbers, 0, 0][:3]
-    return int(days or 0) * 1440 + hours * 60 + mins + -(-seconds // 60)
+    if days is None and len(numbers) < 3:
+        numbers.insert(0, 0)  # These forms have no hours.
+    hours, mins, seconds = [*numbers, 0, 0][:3]
+    return int(days or 0) * 1440 + hours * 60 + mins + math.ceil(seconds / 60)
 
 
 def with_default_account(

@@ -251,7 +251,7 @@ def _memory_per_cpu(nodes: list[Node]) -> int:
 
 
 def _sets_memory(settings: Mapping[str, object]) -> bool:
-    """Slurm allows one kind of memory default in a place."""
+    """Whether the settings have a memory default. Slurm allows only one kind of them in a place."""
     return any(syntax.get(settings, key) for key in MEMORY_DEFAULTS)
 
 

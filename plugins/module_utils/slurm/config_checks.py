@@ -22,7 +22,7 @@ NODE_PLUGINS = {
 
 
 def check(files: dict[str, str], directory: Path) -> None:
-    """Has the installed Slurm parse a copy, beside the other files of `directory`."""
+    """Raises Refusal unless the installed Slurm parses `files` and has the plugins that they name."""
     release = versions.release_of(programs.output_of(["slurmctld", "-V"]))
     if release and (cause := versions.unsupported(release)):
         raise Refusal(f"{cause}. Point slurm_repository at a release in that range.")

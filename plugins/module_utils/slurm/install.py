@@ -59,7 +59,7 @@ def with_wrong_access(names: list[str]) -> list[Path]:
 
 
 def make_state_directory(path: str) -> None:
-    """One that has files and is somebody else's is not taken over."""
+    """Creates slurmctld's state directory. Refuses an existing one that has files and belongs to another user."""
     directory = Path(path)
     if directory.is_dir() and directory.owner() != "slurm" and any(directory.iterdir()):
         raise Refusal(f"{path} has files and does not belong to slurm. Give StateSaveLocation a directory of its own.")
@@ -67,7 +67,7 @@ def make_state_directory(path: str) -> None:
 
 
 def check_saved_queue(directory: Path) -> None:
-    """Started without its saved queue, or on an older one, slurmctld kills the jobs that it does not know."""
+    """Refuses if the saved queue is missing or empty, because slurmctld would kill the jobs that it does not know."""
     queue, older = directory / "job_state", directory / "job_state.old"
     if queue.exists() and queue.stat().st_size:
         return
@@ -89,7 +89,7 @@ def start_on(files: dict[str, str]) -> None:
 
 
 def put_in_force(changed: dict[str, str], watched: list[str], restart: bool, trial: NodeTrial | None) -> None:
-    """A running slurmctld serves the nodes its old configuration until the new one has loaded."""
+    """Writes the changed files and has slurmctld load them. If that or the trial fails, the old files go back."""
     with trial.holding_jobs_back() if trial else nullcontext():
         try:
             _load_or_go_back(changed, watched, restart, trial)
@@ -131,7 +131,7 @@ def _try_on_nodes(trial: NodeTrial, restarted: bool) -> None:
 
 
 def _carry_state(old: list[str], new: list[str]) -> None:
-    """In a new, empty place, slurmctld would forget its drains and count jobs from 1 again."""
+    """Copies the state to a new StateSaveLocation, or slurmctld would forget its drains and its job ids."""
     if old and new and old != new and Path(old[0], "node_state").exists():
         Unit("slurmctld").control("stop")
         programs.output_of(["cp", "--archive", "--", f"{old[0]}/.", new[0]], 600)
@@ -154,6 +154,7 @@ def _load(restart: bool) -> None:
 
 @contextmanager
 def _on_trial(files: dict[str, str]) -> Iterator[None]:
+    """Installs the files, and puts the previous ones back if the block raises."""
     # A dropped connection must not end the trial before the old files are back.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     with tempfile.TemporaryDirectory(dir=DIRECTORY, prefix=".railyard-") as directory:

@@ -15,12 +15,13 @@ ADDITIVE = (
 HOOKS = ("Prolog", "Epilog", "PrologSlurmctld", "EpilogSlurmctld")
 # Slurm 23.11 takes only the last line of a hook.
 SEVERAL_HOOKS_SINCE = [24, 11]
-# These change no node's resources, which a node's own record must say, so that it is drained for the change.
+# The keys that NodeName=DEFAULT may set for Railyard's nodes. Resources are not among them: those must be in a
+# node's own record, so that the node is drained when they change.
 SHARED_NODE_KEYS = frozenset(("weight", "state", "reason", "comment", "extra", "cpubind"))
 
 
 def combine(own: Mapping[str, object], conf: Mapping[str, object], release: list[int] | None) -> dict[str, object]:
-    """A null still removes a key. planning/displaced_keys.py reports what is lost."""
+    """Merges `conf` over Railyard's `own` keys. A null removes a key, and the planner reports what that loses."""
     joined = [*ADDITIVE, *(HOOKS if takes_several_hooks(release) else ())]
     kept: dict[str, object] = {
         key: _union(syntax.items(own, key), syntax.items(conf, key))

@@ -33,7 +33,7 @@ def read() -> dict[str, str]:
 
 
 def looks_whole(slurm_conf: str) -> bool:
-    """For a copy without checksums. Railyard writes the partitions last."""
+    """Whether the file is complete, for a copy without checksums. Railyard writes the partitions last."""
     return re.search(r"^PartitionName=.*\n\Z", slurm_conf, re.MULTILINE) is not None
 
 
@@ -42,7 +42,7 @@ def is_copy_of(files: dict[str, str]) -> bool:
 
 
 def save(source: Path, files: dict[str, str]) -> None:
-    """The operator's own files come along, because slurm.conf may include them."""
+    """Stores `files` as the last good ones. The operator's files are copied too, since slurm.conf may include them."""
     CHECKSUMS.unlink(missing_ok=True)
     left_out = shutil.ignore_patterns("slurmdbd.conf", ".*", "*.key", *files)
     shutil.copytree(source, DIRECTORY, dirs_exist_ok=True, ignore=left_out, ignore_dangling_symlinks=True)

@@ -15,7 +15,7 @@ from .commands import SlurmNode
 # Keeps users' jobs from starting during the trial. It ends by itself if the trial is cut off.
 RESERVATION = "railyard-trial"
 RESERVATION_MINUTES = 10
-MAX_WITNESSES = 8
+MAX_SAMPLE = 8
 RELOAD_SECONDS = 15
 JOB_SECONDS = 120
 # These follow from the nodes' records, and change with every node that is added.
@@ -29,18 +29,18 @@ def is_needed(before: dict[str, str], after: dict[str, str]) -> bool:
     return settings(before) != settings(after)
 
 
-def choose_witnesses(states: dict[str, SlurmNode], leaving: set[str]) -> list[str]:
-    """Spread over the cluster, so that each kind of node is likely to be among them."""
+def choose_sample(states: dict[str, SlurmNode], leaving: set[str]) -> list[str]:
+    """The nodes to try it on. They are spread over the cluster, so that each kind is likely to be among them."""
     names = [name for name, state in states.items() if state.answers and "DOWN" not in state.states]
     names = [name for name in names if name not in leaving]
-    stride = max(1, math.ceil(len(names) / MAX_WITNESSES))
+    stride = max(1, math.ceil(len(names) / MAX_SAMPLE))
     return names[::stride]
 
 
 class NodeTrial:
     def __init__(self, staying: set[str]) -> None:
         self._states = commands.node_states()
-        started = {name: _slurmd_start(name) for name in choose_witnesses(self._states, set(self._states) - staying)}
+        started = {name: _slurmd_start(name) for name in choose_sample(self._states, set(self._states) - staying)}
         self._started = {name: start for name, start in started.items() if start}
 
     @contextmanager
@@ -58,7 +58,7 @@ class NodeTrial:
             end_reservation()
 
     def check_daemons(self) -> None:
-        """slurmd loads a configuration by starting anew. When that fails, the old process goes on without a word."""
+        """Refuses if a slurmd has not restarted. One that rejects a configuration silently keeps its old process."""
         if failed := self.await_daemons():
             raise Refusal(f"slurmd on {some_of(failed)} cannot start with it. See `journalctl -u slurmd` there.")
 
@@ -77,7 +77,7 @@ class NodeTrial:
         return list(waiting)
 
     def job_failure(self) -> str | None:
-        """Runs one small job where there is room. A node that it drains is put back."""
+        """Runs one small job if there is room, and returns why it failed, or None. A node that it drains is resumed."""
         names = [name for name in self._started if self._states[name].takes_jobs]
         programs.wait_for(lambda: all(state.answers for state in self._now(names).values()), RELOAD_SECONDS)
         trial = trial_job.choose_beside_jobs(self._now(names), names)
@@ -113,6 +113,6 @@ def _job_drained(state: SlurmNode) -> bool:
 
 
 def _slurmd_start(name: str) -> str | None:
-    """Asks that node's slurmd itself, since the controller's view of it lags."""
+    """The boot time and process id of a node's slurmd. It asks slurmd itself, since the controller's view lags."""
     shown = programs.run(["scontrol", "show", "slurmd"], 3, commands.environment() | {"SLURMD_NODENAME": name})
     return " ".join(re.findall(r"^(?:Boot time|Slurmd PID) *= (\S+)", shown.stdout, re.MULTILINE)) or None

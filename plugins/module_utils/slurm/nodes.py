@@ -27,7 +27,7 @@ class NodeGpu(NamedTuple):
 
 
 def node_gpus(machine: Machine, described: Sequence[Mapping[str, Any]]) -> list[NodeGpu]:
-    """By minor number, which names the device file. nvidia-smi's own order may differ."""
+    """The GPUs, sorted by the minor number of their device files. nvidia-smi's own order may differ."""
     return sorted(
         NodeGpu(gpu["minor"], gpu_model(gpu, described).type, machine["numa_sockets"].get(str(gpu["numa_node"])))
         for gpu in machine["gpus"]
@@ -36,7 +36,7 @@ def node_gpus(machine: Machine, described: Sequence[Mapping[str, Any]]) -> list[
 
 
 def gres_lines(machine: Machine, gpus: list[NodeGpu], node: Mapping[str, str]) -> list[dict[str, str]]:
-    """Slurm takes a node out of service when Cores covers part of a socket, so a NUMA node's cores will not do."""
+    """The node's lines in gres.conf. Cores names whole sockets, since Slurm drains a node where it covers a part."""
     cpu = machine["cpu"]
     per_socket = cpu["cores"] // cpu["sockets"]
     as_discovered = (_sockets(node), syntax.get(node, "CoresPerSocket")) == (cpu["sockets"], str(per_socket))
@@ -100,12 +100,14 @@ def usable_memory(node: Node) -> int:
 
 
 def cpus_per_gpu(node: Node) -> int:
-    """In whole cores, which is how Slurm hands CPUs out."""
+    """Each GPU's share of the CPUs, rounded down to whole cores, which is how Slurm hands CPUs out."""
     threads = _number(node, "ThreadsPerCore", 1)
     return usable_cpus(node) // gpu_count(node) // threads * threads
 
 
 def is_reshaped(before: Node, after: Node) -> bool:
+    """Whether the node's resources in Slurm differ, which needs an idle node."""
+
     def shape(node: Node) -> object:
         resources = {key: value for key, value in node["definition"].items() if key.lower() not in HARMLESS_KEYS}
         return resources, node["gres"]
@@ -123,7 +125,7 @@ def _count(keys: Mapping[str, object], key: str) -> int:
 
 
 def _sockets(keys: Mapping[str, object]) -> int:
-    """Of all boards together, or 0 where the keys do not say."""
+    """The number of sockets on all boards together, or 0 where the keys do not say."""
     return _count(keys, "SocketsPerBoard") * (_count(keys, "Boards") or 1) or _count(keys, "Sockets")
 
 

@@ -24,7 +24,7 @@ BUILDS = Path("/usr/local/lib/railyard")
 
 
 def build_name(version: str, system: str) -> str:
-    """Slurm loads a plugin only if it was compiled for the same release."""
+    """The name under which a build is stored. Slurm loads a plugin only if it was compiled for the same release."""
     release = versions.release_of("".join(installed_versions(CLIENTS).values()))
     if release is None:
         raise Refusal("The installed Slurm's release cannot be told. Set pyxis_package_files.")
@@ -32,7 +32,7 @@ def build_name(version: str, system: str) -> str:
 
 
 def header_package() -> str:
-    """At the version of the installed Slurm, so that installing it upgrades nothing."""
+    """The package with Slurm's headers, at the installed version so that installing it upgrades nothing."""
     client, version = max(installed_versions(CLIENTS).items())
     return f"{'slurm-smd-dev' if client == 'slurm-smd-client' else 'libslurm-dev'}={version}"
 
@@ -54,7 +54,7 @@ def packaged_plugin(debs: list[str]) -> Path:
 
 
 def check(plugin: Path) -> None:
-    """Has the installed srun load it, under a configuration of its own."""
+    """Raises Refusal unless the installed srun can load the plugin. It uses a temporary configuration."""
     with tempfile.TemporaryDirectory(prefix="railyard-") as trial:
         Path(trial, "plugstack.conf").write_text(f"required {plugin}\n")
         Path(trial, "slurm.conf").write_text("ClusterName=trial\nSlurmctldHost=localhost\n")
@@ -65,7 +65,7 @@ def check(plugin: Path) -> None:
 
 
 def turn_on(plugin: Path, options: str, changes: Changes, check_mode: bool) -> None:
-    """As optional: should Slurm be upgraded by hand, only containers stop working."""
+    """Enables the plugin as optional, so that after a Slurm upgrade by hand only containers stop working."""
     try:
         check(plugin)
     except Refusal:

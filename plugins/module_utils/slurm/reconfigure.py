@@ -19,7 +19,7 @@ SPARE_BYTES = 2**20
 
 
 def start_if_stopped(address: str, changes: Changes, check_mode: bool) -> None:
-    """Only a running slurmctld can say what a change would cost. If it does not start, the gate assumes the worst."""
+    """Starts slurmctld, so that it can be asked about its jobs. If it fails, `apply` assumes jobs on every node."""
     unit = Unit("slurmctld")
     if unit.active or not unit.exists or not install.has_run():
         return
@@ -39,7 +39,7 @@ def start_if_stopped(address: str, changes: Changes, check_mode: bool) -> None:
 
 
 def apply(files: dict[str, str], unit_files: list[str], changes: Changes, check_mode: bool) -> None:
-    """A change to one of `unit_files` needs a restart."""
+    """Puts `files` in force, unless that would cost jobs. A change to one of `unit_files` restarts slurmctld."""
     installed, unit = install.read_installed(list(files)), Unit("slurmctld")
     before = last_good.read() or installed
     watched = [str(install.DIRECTORY / name) for name in files]
@@ -91,7 +91,7 @@ def _prepare(files: dict[str, str], state_directories: list[str]) -> None:
 
 
 def _go_back_to(before: dict[str, str], installed: dict[str, str], changed: dict[str, str]) -> None:
-    """A failed trial puts back what it finds, which must not be a hand edit or a damaged file."""
+    """Replaces hand-edited or damaged files with the last good ones, because a failed trial restores what it found."""
     for name in changed.keys() & before.keys():
         if installed.get(name) != before[name]:
             write_atomically(install.DIRECTORY / name, before[name].encode(), 0o644)

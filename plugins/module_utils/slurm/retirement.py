@@ -27,7 +27,7 @@ class JobUse(NamedTuple):
 
 
 def claim(recorded: Owned | None, qos: Entries, accounts: Entries, now: Database) -> Owned:
-    """What this run will create is added. Without a record, all that is declared counts as created by Railyard."""
+    """What Railyard owns after this run. Without a record, all that is declared counts as created by Railyard."""
     had_accounts, had_qos = (_accounts(now), _qos(now)) if recorded else (set(), set())
     before = recorded or Owned()
     return Owned(
@@ -42,7 +42,7 @@ def retired_accounts(owned: Owned, accounts: Entries) -> frozenset[str]:
 
 
 def keep_qos_in_use(accounts: Entries, now: Database, jobs: Collection[JobUse]) -> tuple[Entries, list[str]]:
-    """A queued job whose account loses its QOS would never start. Also returns what waits."""
+    """Lets accounts keep each QOS that their jobs use, or those jobs would never start. Also returns what waits."""
     allowed = {row["Account"]: row["QOS"].split(",") for row in now.associations if not row["User"]}
     in_use = {(job.account, job.qos) for job in jobs}
     kept, pending = [], []
@@ -56,7 +56,7 @@ def keep_qos_in_use(accounts: Entries, now: Database, jobs: Collection[JobUse]) 
 
 
 def closing_commands(now: Database, leaving: Collection[tuple[str, str]], locked: Collection[str]) -> list[list[str]]:
-    """An association that waits for its jobs takes no new ones, or a job that submits itself would keep it for ever."""
+    """Closes leaving and locked associations to new jobs, or a job that resubmits itself would keep one for ever."""
     rows = {(row["User"], row["Account"]): row for row in now.associations if row["User"]}
     commands = []
     for (user, account), row in sorted(rows.items()):
@@ -84,7 +84,10 @@ def account_removals(retired: Collection[str], now: Database, jobs: Collection[J
 def qos_steps(
     owned: Owned, qos: Entries, now: Database, jobs: Collection[JobUse], others_use: Collection[str]
 ) -> tuple[Steps, frozenset[str]]:
-    """Also returns the QOS that are closed afterwards. `others_use` names those of partitions and foreign accounts."""
+    """Removes or closes each QOS that is no longer declared. Also returns those that are closed afterwards.
+
+    `others_use` names the QOS of partitions and of other people's accounts, which stay.
+    """
     defaults = {row["DefaultQOS"] for row in now.associations}
     in_use = {job.qos for job in jobs} | defaults
     commands, pending, closed, removed = [], [], set(), set()

@@ -23,6 +23,7 @@ def changed_restart_keys(before: str, after: str) -> list[str]:
 
 
 def threats_to_jobs(before: str, after: str, jobs: list[Job], busy: Collection[str] = ()) -> list[str]:
+    """One line for each way in which going from the slurm.conf `before` to `after` would harm a job."""
     used = {partition for job in jobs for partition in job.partitions}
     # Every partition in use counts, not only those in `before`: one made with scontrol is lost as well.
     lost = used - set(first_values(after, "PartitionName"))
@@ -39,7 +40,7 @@ def threats_to_any_job(before: str, after: str) -> list[str]:
 
 
 def node_settings(slurm_conf: str) -> NodeSettings:
-    """Railyard writes one line for each node."""
+    """The keys of each NodeName line, by node. Railyard writes one line for each node."""
     lines = re.findall(r"^NodeName=(\S+)(.*)", slurm_conf, re.MULTILINE)
     pairs = {name: re.findall(r'(\w+)=("[^"]*"|\S*)', rest) for name, rest in lines if name.upper() != "DEFAULT"}
     return {name: {key.lower(): value for key, value in found} for name, found in pairs.items()}

@@ -16,7 +16,7 @@ LINE_KEYS = frozenset(("nodename", "nodeset", "downnodes", "partitionname"))
 
 
 def merge(defaults: Mapping[str, object], overrides: Mapping[str, object]) -> dict[str, object]:
-    """Slurm ignores the case of keys, so this does too. None removes a key."""
+    """Lays `overrides` over `defaults`. Like Slurm, it ignores the case of keys. None removes a key."""
     merged = {key.lower(): (key, value) for key, value in defaults.items()}
     for key, value in overrides.items():
         merged[key.lower()] = (merged.get(key.lower(), (key,))[0], value)
@@ -28,7 +28,7 @@ def get(settings: Mapping[str, object], key: str) -> str:
 
 
 def mentions(settings: Mapping[str, object], key: str) -> bool:
-    """Also when its value is None."""
+    """Whether the key is there, even with the value None."""
     return key.lower() in _by_lower_case(settings)
 
 
@@ -43,7 +43,7 @@ def items(settings: Mapping[str, object], key: str) -> list[str]:
 
 
 def flags(settings: Mapping[str, object], key: str) -> set[str]:
-    """Slurm ignores the case of most such words."""
+    """The parts of a value in lower case, since Slurm ignores the case of most flags."""
     return {item.lower() for item in items(settings, key)}
 
 
@@ -65,7 +65,7 @@ def as_text(value: object) -> str:
 
 
 def pair(key: str, value: object, begins_line: bool = True) -> str:
-    """The value stays one value: it cannot start a comment, another setting or another line."""
+    """Writes Key=Value, so that the value cannot start a comment, another setting or another line."""
     text = as_text(value)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", key):
         raise Refusal(f"{key!r} is not a Slurm key. Use letters and digits only.")

@@ -1,4 +1,4 @@
-"""The job that ends a run: where it goes, and whether it passed."""
+"""The test job at the end of a run: where it goes, whether it passed, and whether another is due."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ def _tested_marks() -> dict[str, str]:
 
 
 def command(trial: Trial, seconds: int, options: Sequence[str] = ()) -> list[str]:
-    """--immediate keeps the job from ever waiting in the queue ahead of a user's."""
+    """The srun command line. --immediate keeps the job from ever waiting in the queue ahead of a user's."""
     gpus = [f"--gpus-per-node={trial.gpus_per_node}"] if trial.gpus_per_node else []
     patience = 3 if trial.beside_jobs else max(1, seconds // 4)
     memory = ["--mem=256M"] if trial.beside_jobs else []

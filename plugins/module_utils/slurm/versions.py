@@ -50,7 +50,7 @@ def unsupported(release: Release) -> str | None:
 
 
 def check_jump(old: Release, new: Release) -> None:
-    """A release reads the state and speaks to the daemons of the two before it, and from 24.11 on, of three."""
+    """Refuses an upgrade that Slurm does not support: more than two releases, or three when `new` is 24.11 or later."""
     if new not in RELEASES:
         raise Refusal(f"Railyard knows no Slurm {name_of(new)}. Choose {name_of(OLDEST)} to {name_of(NEWEST)}.")
     if old > new:

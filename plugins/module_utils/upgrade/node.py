@@ -1,4 +1,4 @@
-"""Changes one empty node's driver, kernel and packages, and remembers the way back."""
+"""Changes the driver, kernel and packages of one idle node, and records the old versions for a rollback."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from . import targets
 from .targets import Versions
 
 PROGRESS = Path("/var/lib/railyard-upgrade/progress.json")
-# A driver's packages have its version, which no other part of NVIDIA's software resembles.
+# Tells the driver's packages by their version, 400 to 999, which no other NVIDIA software has.
 _DRIVER_PACKAGE = re.compile(
     r"^(?!not-installed)\S+ ((?:nvidia-driver-pinning|linux-modules-nvidia)-\S+"
     r"|(?:\S*nvidia|(?:lib)?(?:x?nv|cuda))\S*(?= (?:\d:)?[4-9]\d\d\.))",
@@ -60,7 +60,7 @@ def to_change(wish: Versions, rollback: bool) -> Versions:
 
 
 def check_offered(change: Versions) -> None:
-    """Before the node is drained."""
+    """Refuses if apt cannot get the new versions. It runs before the node is drained."""
     if not any(change.values()):
         return
     packages.update_lists()
@@ -74,7 +74,10 @@ def check_offered(change: Versions) -> None:
 
 
 def begin(change: Versions, rollback: bool) -> bool:
-    """The role nvidia installs the driver that is chosen here. Returns whether the node must reboot first."""
+    """Records the present versions, removes the old driver, and installs the new kernel and packages.
+
+    The role nvidia installs the new driver afterwards. Returns whether the node must reboot first.
+    """
     last = progress()
     if any(change.values()):
         now = present(change["packages"])
@@ -89,9 +92,9 @@ def begin(change: Versions, rollback: bool) -> bool:
         packages.install_exactly(wishes)
     if rollback and last and last["change"]["kernel"] not in (None, last["previous"]["kernel"]):
         _remove_kernel(str(last["change"]["kernel"]))
-    unproven = bool(last and not last["finished"] and last["change"]["packages"])
+    lacks_reboot = bool(last and not last["finished"] and last["change"]["packages"])
     # A new driver brings a reboot of its own.
-    return bool(change["kernel"] or ((change["packages"] or unproven) and not change["driver"]))
+    return bool(change["kernel"] or ((change["packages"] or lacks_reboot) and not change["driver"]))
 
 
 def finish() -> None:
@@ -105,7 +108,7 @@ def finish() -> None:
 
 
 def _remove_driver(next_driver: dict[str, Any]) -> None:
-    """Its packages' names and pins differ from branch to branch, so apt cannot be left to move them."""
+    """Purges the driver and records the next. apt cannot upgrade it, since package names differ between branches."""
     packages.finish_interrupted()
     listing = programs.output_of(["dpkg-query", "-W", "-f", "${db:Status-Status} ${binary:Package} ${Version}\n"])
     packages.purge(_DRIVER_PACKAGE.findall(listing))
@@ -117,12 +120,12 @@ def _kernel_packages(kernel: str | None) -> list[str]:
     if not kernel:
         return []
     # On Ubuntu, the RDMA drivers are in a package of their own.
-    has_extra = packages.installed(["linux-modules-extra-*"])
-    return [f"linux-{part}-{kernel}=*" for part in ("image", "headers", *["modules-extra"] * bool(has_extra))]
+    extra = ["modules-extra"] if packages.installed(["linux-modules-extra-*"]) else []
+    return [f"linux-{part}-{kernel}=*" for part in ("image", "headers", *extra)]
 
 
 def _remove_kernel(kernel: str) -> None:
-    """The boot loader starts the newest that there is."""
+    """For a rollback: the boot loader would keep starting the newer kernel."""
     packages.purge([package.name for package in packages.installed([f"linux-*-{kernel}"])])
 
 

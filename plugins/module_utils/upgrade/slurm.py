@@ -37,7 +37,7 @@ def behind(release: str) -> list[str]:
 
 
 def offered(names: list[str], release: str) -> list[str]:
-    """A plugin's package may be gone from the new release. A daemon's may not."""
+    """Each package at its version in `release`. A plugin's package may be missing there, but not a daemon's."""
     wishes = []
     for name in names:
         try:

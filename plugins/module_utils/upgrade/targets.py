@@ -9,7 +9,7 @@ from ..errors import Refusal
 
 
 class Versions(TypedDict):
-    """As a wish, a part that is None or empty stays as it is."""
+    """The versions that a node has or should have. In a target, a part that is None or empty stays as it is."""
 
     # Its origin, branch, modules and version.
     driver: dict[str, Any] | None

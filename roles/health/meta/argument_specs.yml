@@ -17,33 +17,33 @@ argument_specs:
         elements: str
         choices:
           [driver, gpus, memory, slowdown, pcie, fabric, xid, nvlink, acs, ports, subnet, mounts, disk, host_memory, nvme, adapter]
-        description: Checks to leave out.
+        description: Health checks that are not run.
       health_drain:
         type: bool
-        description: When false, it only reports.
+        description: Drain a node whose check fails. When false, the agent only reports the fault.
       health_drain_xids:
         type: list
         elements: int
-        description: More Xid codes that drain a node.
+        description: Xid codes that drain a node, in addition to those that Railyard counts as hardware faults.
       health_ignore_xids:
         type: list
         elements: int
-        description: Xid codes that mean nothing here.
+        description: Xid codes that neither drain a node nor cause a warning.
       health_port_gbps:
         type: int
-        description: The rate of the compute fabric's ports. By default, that of the node's fastest.
+        description: The rate in Gb/s that every compute-fabric port must have. By default, that of the node's fastest port.
       health_port_errors:
         type: int
-        description: Errors that a port may count within ten minutes.
+        description: The number of errors that a compute-fabric port may count within ten minutes before it fails.
       health_min_free_mib:
         type: int
-        description: Free space that /, /var and /tmp need, or 2% of a smaller one.
+        description: The free space in MiB that /, /var and /tmp each need. A small file system needs only 2% of its size.
       health_shared_percent:
         type: int
-        description: A fault that can be shared drains no node once this share of the nodes has it.
+        description: When this percentage of the nodes fail the same shared check, none is drained for it and an alert fires.
       health_strikes:
         type: int
-        description: A node stays out after this many drains within a week for one fault that cannot be shared.
+        description: After this many drains within a week for the same fault of its own, a node stays drained until it is cleared.
       health_max_drained:
         type: raw
         description: >-
@@ -51,4 +51,4 @@ argument_specs:
           With auto it is a fifth of the nodes or three, whichever is more, and never all of two or more.
       health_max_reboots:
         type: int
-        description: How often in a week an idle, drained node may reboot itself, when that is the remedy.
+        description: How many times a week an idle, drained node may reboot itself, when a reboot is the remedy for its fault.
