@@ -2,7 +2,7 @@
 
 A line in tests/sanity hides every finding of its code in its file. So this runs the two checkers that have exceptions,
 validate-modules and pylint, with nothing hidden, and fails on any finding that EXCEPTIONS does not describe. They come
-from the installed ansible-core, with its pins and settings. Unlike ansible-test itself, this needs only PyPI.
+from the installed ansible-core, with its pins and settings. On 2.19 it needs only PyPI, unlike ansible-test.
 """
 
 from __future__ import annotations
