@@ -1,5 +1,6 @@
 ---
-# Set TOGETHER_API_KEY. This can be read once the cluster is ready.
+# Set TOGETHER_API_KEY. Put your public SSH key in your Together account before the cluster is made.
 plugin: railyard.gpu.together
 cluster: training
-user: your-login
+# Required: your login name at Together.
+user: ""

@@ -4,13 +4,22 @@ DOCUMENTATION = r"""
 name: gcp
 short_description: The instances of a cluster on Google Compute Engine
 description:
-  - It takes those whose label C(railyard-cluster) is the cluster's name, with their places in the network.
-  - The file's name ends in C(gcp.yml).
+  - It lists the instances whose label C(railyard-cluster) is the cluster's name, stopped ones too.
+  - The label C(railyard-role) gives the groups, and Google's physical topology gives the placement.
+  - The inventory file's name must end in C(gcp.yml).
 author: The Railyard maintainers
 extends_documentation_fragment: [constructed, inventory_cache, railyard.gpu.api, railyard.gpu.api.gcp]
 options:
-  cluster: {description: The cluster's name., type: str, required: true}
-  iap: {description: Connect through Identity-Aware Proxy. That needs C(gcloud)., type: bool, default: true}
+  cluster:
+    description: The cluster's name.
+    type: str
+    required: true
+  iap:
+    description:
+      - Connect through Identity-Aware Proxy, which needs C(gcloud). Turn it off if you can reach the instances'
+        private addresses.
+    type: bool
+    default: true
 """
 
 EXAMPLES = r"""

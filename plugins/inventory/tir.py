@@ -5,11 +5,14 @@ name: tir
 short_description: The login node of an E2E TIR Training Cluster (experimental)
 description:
   - No route is known that lists its workers. TIR runs their Slurm, so C(site.yml) leaves the cluster alone.
-  - The file's name ends in C(tir.yml).
+  - The inventory file's name must end in C(tir.yml).
 author: The Railyard maintainers
 extends_documentation_fragment: [constructed, inventory_cache, railyard.gpu.api, railyard.gpu.api.tir]
 options:
-  cluster: {description: "Its name in C(provision), or the provider's own name for it.", type: str, required: true}
+  cluster:
+    description: The cluster's name in Railyard, or TIR's own name for it.
+    type: str
+    required: true
 """
 
 EXAMPLES = r"""

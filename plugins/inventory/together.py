@@ -4,15 +4,26 @@ DOCUMENTATION = r"""
 name: together
 short_description: The nodes of a Together GPU cluster
 description:
-  - They are reached through the cluster's bastion. Together runs their Slurm, so C(site.yml) leaves them alone.
-  - The file's name ends in C(together.yml).
+  - The nodes are reached through the cluster's bastion. Together runs their Slurm, so C(site.yml) leaves them alone.
+  - The inventory file's name must end in C(together.yml).
 author: The Railyard maintainers
 extends_documentation_fragment: [constructed, inventory_cache, railyard.gpu.api, railyard.gpu.api.together]
 options:
-  cluster: {description: "Its name in C(provision), or the provider's own name for it.", type: str, required: true}
-  user: {description: Your login name there., type: str, required: true}
-  bastion: {description: "By default, ssh.CLUSTER_ID.REGION.cloud.together.ai.", type: str}
-  node_domain: {description: What follows a compute node's name., type: str, default: slurm-compute.slurm}
+  cluster:
+    description: The cluster's name in Railyard, or Together's own name for it.
+    type: str
+    required: true
+  user:
+    description: Your login name on the cluster and its bastion.
+    type: str
+    required: true
+  bastion:
+    description: The bastion, as C(HOST) or C(HOST:PORT). By default it is C(ssh.CLUSTER_ID.REGION.cloud.together.ai).
+    type: str
+  node_domain:
+    description: The domain that follows a worker's name, as the bastion resolves it.
+    type: str
+    default: slurm-compute.slurm
 """
 
 EXAMPLES = r"""

@@ -4,24 +4,61 @@ DOCUMENTATION = r"""
 module: tir_cluster
 short_description: Create, scale or delete an E2E TIR Training Cluster (experimental)
 description:
-  - TIR knows it as C(railyard-NAME). The ids are those of TIR's console.
-  - Later runs change the count of nodes, the keys and the image. The other options count only at creation.
+  - TIR knows the cluster as C(railyard-NAME). Take the ids from TIR's console.
+  - With O(state=present), O(nodes) and the ids of the image, plan, price, keys and security group are required.
+  - Later runs change the number of nodes, the keys and the image. The other options count only at creation.
 author: The Railyard maintainers
 extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.api, railyard.gpu.api.tir]
 options:
-  cluster: {description: The cluster's name., type: str, required: true}
-  state: {description: Whether it exists., type: str, choices: [present, absent], default: present}
-  nodes: {description: How many. It can only grow., type: int}
-  image_version_id: {description: The image., type: int}
-  sku_id: {description: The plan., type: int}
-  sku_item_price_id: {description: The plan's price in this location., type: int}
-  ssh_key_ids: {description: All its keys., type: list, elements: int}
-  security_group_id: {description: Its security group., type: int}
-  lifecycle_script: {description: The script's text., type: str}
-  sfs_mount_list: {description: Passed on as it is., type: list, elements: raw}
-  pfs_mount_list: {description: Passed on as it is., type: list, elements: raw}
-  dataset_mount_list: {description: Passed on as it is., type: list, elements: raw}
-  allow_restart: {description: Allow a change of image., type: bool, default: false}
+  cluster:
+    description: The cluster's name, in lower case.
+    type: str
+    required: true
+  state:
+    description: Whether the cluster should exist.
+    type: str
+    choices: [present, absent]
+    default: present
+  nodes:
+    description: The number of GPU nodes. It can grow later, but not shrink.
+    type: int
+  image_version_id:
+    description: The id of the image version that the nodes run.
+    type: int
+  sku_id:
+    description: The id of the plan, which sets each node's hardware.
+    type: int
+  sku_item_price_id:
+    description: The id of the plan's price in this location.
+    type: int
+  ssh_key_ids:
+    description: The ids of all SSH keys that may log in as root. Other keys are removed from the cluster.
+    type: list
+    elements: int
+  security_group_id:
+    description: The id of the security group. It must let your SSH connections in.
+    type: int
+  lifecycle_script:
+    description: The text of a script that each node runs after the cluster starts.
+    type: str
+  sfs_mount_list:
+    description:
+      - The shared file systems to mount on the nodes, in the form that TIR takes. They are passed on unchanged.
+    type: list
+    elements: raw
+  pfs_mount_list:
+    description:
+      - The parallel file systems to mount on the nodes, in the form that TIR takes. They are passed on unchanged.
+    type: list
+    elements: raw
+  dataset_mount_list:
+    description: The read-only datasets to mount on the nodes, in the form that TIR takes. They are passed on unchanged.
+    type: list
+    elements: raw
+  allow_restart:
+    description: Allow a change of O(image_version_id), which restarts the nodes.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -37,7 +74,24 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-changes: {description: One line for each change., returned: always, type: list, elements: str}
+changes:
+  description: One line for each change, with what it adds to the bill.
+  returned: always
+  type: list
+  elements: str
+  sample: ["create the cluster railyard-training (billed: 2 nodes of the plan 2)"]
+kept:
+  description: What was not deleted, and still costs money.
+  returned: with O(state=absent)
+  type: list
+  elements: str
+  sample: ["its file systems and datasets"]
+notices:
+  description: What the operator should know about the result.
+  returned: when there is something to say
+  type: list
+  elements: str
+  sample: ["TIR's console shows when the cluster is running."]
 """
 
 from typing import Any

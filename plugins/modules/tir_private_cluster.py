@@ -4,44 +4,81 @@ DOCUMENTATION = r"""
 module: tir_private_cluster
 short_description: Reserve or give up an E2E TIR private cluster (experimental)
 description:
-  - That is a pool of reserved nodes. TIR knows it as C(railyard-NAME), and cannot change it.
+  - A private cluster is a pool of reserved nodes. TIR knows it as C(railyard-NAME). This module does not resize one.
+  - Choose the plan with O(sku_id) and O(sku_item_price_id). O(sku_name) needs a route that TIR replaced in May 2026,
+    which may no longer answer.
 author: The Railyard maintainers
 extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.api, railyard.gpu.api.tir]
 options:
-  name: {description: The pool's name., type: str, required: true}
-  team_id: {description: Else E(E2E_TIR_TEAM_ID)., type: str, required: true}
-  state: {description: Whether it exists., type: str, choices: [present, absent], default: present}
-  nodes: {description: How many., type: int}
-  sku_name: {description: The plan., type: str}
-  committed_days: {description: The term. With 0 it is billed by the hour., type: int, default: 0}
-  committed_instance_policy: {description: What happens after the term., type: str, default: ""}
-  currency: {description: Of the bill., type: str, default: INR}
+  name:
+    description: The pool's name, in lower case.
+    type: str
+    required: true
+  state:
+    description: Whether the pool should exist.
+    type: str
+    choices: [present, absent]
+    default: present
+  nodes:
+    description: The number of nodes. It is required with O(state=present).
+    type: int
+  sku_id:
+    description: The id of the plan, which sets each node's hardware.
+    type: int
+    version_added: 0.2.0
+  sku_item_price_id:
+    description: The id of the plan's price in this location, which also sets the term.
+    type: int
+    version_added: 0.2.0
+  sku_name:
+    description: The plan's name, in place of O(sku_id) and O(sku_item_price_id). It needs O(team_id).
+    type: str
+  team_id:
+    description: The team's id, for use with O(sku_name). By default it is E(E2E_TIR_TEAM_ID).
+    type: str
+  committed_days:
+    description: With O(sku_name), the term in days. With 0 the pool is billed by the hour.
+    type: int
+    default: 0
+  committed_instance_policy:
+    description: With O(sku_name), what happens after the term, in TIR's word for it.
+    type: str
+    default: ""
+  currency:
+    description: With O(sku_name), the currency of the bill.
+    type: str
+    default: INR
 """
 
 EXAMPLES = r"""
 - name: Reserve two nodes
-  railyard.gpu.tir_private_cluster: {name: pool, nodes: 2, sku_name: PLAN}
+  railyard.gpu.tir_private_cluster: {name: pool, nodes: 2, sku_id: 2, sku_item_price_id: 3}
 """
 
 RETURN = r"""
-changes: {description: One line for each change., returned: always, type: list, elements: str}
+changes:
+  description: One line for each change, with what it adds to the bill.
+  returned: always
+  type: list
+  elements: str
+  sample: ["delete the private cluster railyard-pool"]
 """
 
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import Refusal
 from ..module_utils.module import Changes, run_module
-from ..module_utils.providers import http, tir
-from ..module_utils.providers.hosts import owned_name
+from ..module_utils.providers import http, tir, tir_pools
 
 ARGUMENTS = {
     **tir.ARGUMENTS,
     "name": {"type": "str", "required": True},
-    "team_id": http.from_environment("E2E_TIR_TEAM_ID", required=True),
+    "team_id": http.from_environment("E2E_TIR_TEAM_ID"),
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "nodes": {"type": "int"},
+    "sku_id": {"type": "int"},
+    "sku_item_price_id": {"type": "int"},
     "sku_name": {"type": "str"},
     "committed_days": {"type": "int", "default": 0},
     "committed_instance_policy": {"type": "str", "default": ""},
@@ -50,36 +87,7 @@ ARGUMENTS = {
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
-    options = module.params
-    api, name, days = tir.Tir(options), owned_name(options["name"]), options["committed_days"]
-    path = f"teams/{options['team_id']}/projects/{options['project_id']}/private-cluster/"
-    pool = api.find(path, name)
-    if options["state"] == "absent":
-        if pool:
-            changes.note(f"delete the private cluster {name}")
-            if not module.check_mode:
-                api.remove(path, pool)
-    elif not (options["nodes"] and options["sku_name"]):
-        raise Refusal("A private cluster needs nodes and sku_name. Set both.")
-    elif pool is None:
-        body = {
-            key: options[key]
-            for key in ("sku_name", "committed_days", "committed_instance_policy", "location", "currency")
-        }
-        body |= {
-            "name": name,
-            "nodes_count": options["nodes"],
-            "sku_type": "committed" if days else "hourly",
-            "category": "private_cloud",
-        }
-        if not module.check_mode:
-            api.create(path, body)
-        changes.note(
-            f"create the private cluster {name}",
-            f"{options['nodes']} x {options['sku_name']} " + (f"for {days} days" if days else "by the hour"),
-        )
-    elif pool.get("nodes_count", options["nodes"]) != options["nodes"]:
-        raise Refusal(f"{name} has {pool['nodes_count']} nodes, and TIR cannot change that. Reserve another pool.")
+    tir_pools.ensure_pool(module.params, changes, module.check_mode)
     return {}
 
 

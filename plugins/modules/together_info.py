@@ -2,13 +2,15 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: together_info
-short_description: List Together's regions, and a cluster's nodes and remediations
+short_description: List Together's regions, and a cluster's nodes and repairs
 description:
-  - It changes nothing.
+  - It changes nothing. Together calls a repair of a node a remediation.
 author: The Railyard maintainers
-extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.api, railyard.gpu.api.together]
+extends_documentation_fragment: [railyard.gpu.check_mode.read_only, railyard.gpu.api, railyard.gpu.api.together]
 options:
-  cluster: {description: The cluster's name., type: str}
+  cluster:
+    description: The cluster's name in Railyard, or Together's own name for it. Without it, only the regions are listed.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -17,10 +19,37 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-regions: {description: Each with its GPUs and drivers., returned: always, type: list, elements: dict}
-cluster: {description: "Together's record, without its kubeconfig.", returned: with O(cluster), type: dict}
-unhealthy: {description: The last phase of each node that is not running., returned: with O(cluster), type: dict}
-remediations: {description: Those of all its nodes., returned: with O(cluster), type: list, elements: dict}
+changes:
+  description: Always empty, because this module only reads.
+  returned: always
+  type: list
+  elements: str
+  sample: []
+regions:
+  description: Each region, with its GPUs and its drivers.
+  returned: success
+  type: list
+  elements: dict
+  sample:
+    - name: us-central-8
+      supported_instance_types: [H100_SXM]
+      driver_versions: [{id: "1", nvidia_driver_version: "560", cuda_version: "12.6", os: ubuntu-22.04}]
+cluster:
+  description: Together's record of the cluster, without its kubeconfig. The sample shows only some of its fields.
+  returned: with O(cluster)
+  type: dict
+  sample: {cluster_name: railyard-training, status: Ready, gpu_type: H100_SXM, num_gpus: 16, region: us-central-8}
+unhealthy:
+  description: The last phase of each node that is not running, by the node's name.
+  returned: with O(cluster)
+  type: dict
+  sample: {gpu-1: NODE_PHASE_FAILED}
+remediations:
+  description: Together's records of the repairs of all the cluster's nodes.
+  returned: with O(cluster)
+  type: list
+  elements: dict
+  sample: [{id: "7", instance_id: i-3, mode: REMEDIATION_MODE_HOST_AWARE, state: PENDING_APPROVAL}]
 """
 
 from typing import Any

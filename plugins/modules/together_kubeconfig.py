@@ -4,13 +4,20 @@ DOCUMENTATION = r"""
 module: together_kubeconfig
 short_description: Merge a Together cluster's credentials into a kubeconfig
 description:
-  - Its context, cluster and user get Together's name for the cluster. Other entries and the current context stay.
-  - The file gets mode 0600, and its content is never shown. It needs PyYAML.
+  - The new context, cluster and user get Together's name for the cluster. Other entries and the current context stay.
+  - The file gets mode 0600, and its content is never shown. Comments in it are lost.
+requirements: [PyYAML]
 author: The Railyard maintainers
-extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.api, railyard.gpu.api.together]
+extends_documentation_fragment: [railyard.gpu.check_mode.no_diff, railyard.gpu.api, railyard.gpu.api.together]
 options:
-  cluster: {description: The cluster's name., type: str, required: true}
-  path: {description: The file., type: path, default: ~/.kube/config}
+  cluster:
+    description: The cluster's name in Railyard, or Together's own name for it.
+    type: str
+    required: true
+  path:
+    description: The kubeconfig file to update or create.
+    type: path
+    default: ~/.kube/config
 """
 
 EXAMPLES = r"""
@@ -19,7 +26,17 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-context: {description: The name to give C(kubectl --context)., returned: success, type: str}
+changes:
+  description: One line for each change.
+  returned: always
+  type: list
+  elements: str
+  sample: ["write the context railyard-training to /home/admin/.kube/config (secret, so no diff)"]
+context:
+  description: The name to give C(kubectl --context).
+  returned: success
+  type: str
+  sample: railyard-training
 """
 
 import base64

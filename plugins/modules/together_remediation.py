@@ -4,19 +4,37 @@ DOCUMENTATION = r"""
 module: together_remediation
 short_description: Ask Together to repair a node, or answer its proposal
 description:
-  - While a node has an open remediation, no second one is requested.
+  - Together calls a repair a remediation. While a node has an open one, no second one is requested.
 author: The Railyard maintainers
 extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.api, railyard.gpu.api.together]
 options:
-  cluster: {description: The cluster's name., type: str, required: true}
-  node: {description: The node's name., type: str, required: true}
-  state: {description: What to do., type: str, choices: [requested, approved, rejected, cancelled], default: requested}
+  cluster:
+    description: The cluster's name in Railyard, or Together's own name for it.
+    type: str
+    required: true
+  node:
+    description: The node's host name, or its name in Slurm.
+    type: str
+    required: true
+  state:
+    description:
+      - V(requested) asks for a repair. V(approved) and V(rejected) answer one that waits for approval. V(cancelled)
+        withdraws one that has not begun.
+    type: str
+    choices: [requested, approved, rejected, cancelled]
+    default: requested
   mode:
-    description: The repair to request.
+    description:
+      - The repair to request. V(reboot_vm) restarts the virtual machine, and V(host_power_cycle) its physical host.
+        V(vm_only) makes a new virtual machine on any host, and V(host_aware) on another host.
+        V(evict_without_replacement) removes the node.
     type: str
     choices: [reboot_vm, vm_only, host_aware, evict_without_replacement, host_power_cycle]
     default: reboot_vm
-  reason: {description: For Together's record., type: str, default: Asked for through Railyard}
+  reason:
+    description: The reason that Together records with the request or the answer.
+    type: str
+    default: Asked for through Railyard
 """
 
 EXAMPLES = r"""
@@ -25,7 +43,17 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-remediation: {description: Together's record., returned: when there is an open one, type: dict}
+changes:
+  description: One line for each change.
+  returned: always
+  type: list
+  elements: str
+  sample: ["request host_aware for gpu-3"]
+remediation:
+  description: Together's record of the node's open repair, or null if it has none.
+  returned: success
+  type: dict
+  sample: {id: "7", instance_id: i-3, mode: REMEDIATION_MODE_HOST_AWARE, state: PENDING_APPROVAL}
 """
 
 from typing import Any

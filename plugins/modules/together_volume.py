@@ -2,16 +2,27 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: together_volume
-short_description: Create, grow or delete a Together volume that has a life of its own
+short_description: Create, grow or delete a Together volume that outlives any cluster
 description:
-  - Together knows it as C(railyard-NAME). It never shrinks.
+  - Together knows the volume as C(railyard-NAME). It never shrinks.
 author: The Railyard maintainers
 extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.api, railyard.gpu.api.together]
 options:
-  name: {description: The volume's name., type: str, required: true}
-  state: {description: Whether it exists., type: str, choices: [present, absent], default: present}
-  size_tib: {description: Its size., type: int}
-  region: {description: Where a new one is made., type: str}
+  name:
+    description: The volume's name, in lower case.
+    type: str
+    required: true
+  state:
+    description: Whether the volume should exist. V(absent) deletes its data.
+    type: str
+    choices: [present, absent]
+    default: present
+  size_tib:
+    description: The volume's size in TiB. It is required for a new volume.
+    type: int
+  region:
+    description: The region to make the volume in. It is required for a new volume.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -20,7 +31,17 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-volume: {description: Together's record., returned: when it exists, type: dict}
+changes:
+  description: One line for each change, with what it adds to the bill.
+  returned: always
+  type: list
+  elements: str
+  sample: ["create railyard-datasets in us-central-8 (billed: 4 TiB of storage)"]
+volume:
+  description: Together's record of the volume, or null if it does not exist yet.
+  returned: with O(state=present)
+  type: dict
+  sample: {volume_id: "1", volume_name: railyard-datasets, size_tib: 4, status: available}
 """
 
 from typing import Any

@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,8 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from plugins.module_utils.module import Changes
 
 ROOT = Path(__file__).resolve().parents[2]
+# Well-formed, with 32 zero bytes for a key.
+PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
 
 
 def call(name, /, check=False, **arguments):
@@ -61,6 +64,13 @@ def inventory(*paths, **environment):
     groups = json.loads(listed, object_hook=lambda value: value.get("__ansible_unsafe", value))
     variables = groups.pop("_meta")["hostvars"]
     return {name: sorted(group.get("hosts", [])) for name, group in groups.items()}, variables
+
+
+def ssh_settings(variables):
+    """What the real ssh makes of a host's options. With -G it connects to nothing."""
+    words = ["ssh", "-G", "-F", "/dev/null", *shlex.split(variables["ansible_ssh_common_args"]), "host.invalid"]
+    printed = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True).stdout
+    return dict(line.split(" ", 1) for line in printed.splitlines())
 
 
 def play(playbook, *options, ok=True, **variables):

@@ -9,7 +9,13 @@ from importlib.resources import files
 from loopback import Answer, Service
 
 TOKEN = "s3cr3t-of-google"
-DOCUMENTS = {"/compute/compute/v1/": "compute.v1", "/compute/compute/beta/": "compute.beta", "/file/v1/": "file.v1"}
+DOCUMENTS = {
+    "/compute/compute/v1/": "compute.v1",
+    "/compute/compute/beta/": "compute.beta",
+    "/file/v1/": "file.v1",
+    "/cloudresourcemanager/v1/": "cloudresourcemanager.v1",
+}
+IMAGE = "projects/ubuntu-os-cloud/global/images/family/ubuntu-2404-lts-amd64"
 TYPES = {"string": str, "integer": int, "boolean": bool, "array": list, "object": dict}
 
 
@@ -50,6 +56,7 @@ class Google(Service):
         super().__init__()
         self.resources, self.operations, self.by_request_id = {}, {}, {}
         self.ids, self.quota, self.stock, self.unreachable = itertools.count(1), 64, 100, []
+        self.project_metadata, self.denied_permissions = {}, set()
 
     @property
     def options(self):
@@ -57,6 +64,19 @@ class Google(Service):
 
     def names(self, collection):
         return sorted(path.rpartition("/")[2] for path in self.resources if path.split("/")[-2] == collection)
+
+    def writes(self):
+        return [request for request in super().writes() if not request.path.endswith(":testIamPermissions")]
+
+    def admits(self, network, instance):
+        """Whether a network's firewall lets in the instance's traffic. Source tags match only a primary interface."""
+        subnet = self.resources[instance["networkInterfaces"][network]["subnetwork"]]
+        return any(
+            subnet["ipCidrRange"] in rule.get("sourceRanges", [])
+            or (network == 0 and set(rule.get("sourceTags", [])) & set(instance["tags"]["items"]))
+            for path, rule in self.resources.items()
+            if path.startswith("global/firewalls/") and rule["network"] == subnet["network"]
+        )
 
     def handle(self, request):
         if request.headers["Authorization"] != f"Bearer {TOKEN}":
@@ -77,9 +97,20 @@ class Google(Service):
         assert request.query.keys() <= method["parameters"].keys()
         if "request" in method:
             check(request.json, method["request"], name)
+        if path.endswith(":testIamPermissions"):
+            granted = [each for each in request.json["permissions"] if each not in self.denied_permissions]
+            return {"permissions": granted} if granted else {}
+        if method["id"] == "compute.projects.get":
+            items = [{"key": key, "value": value} for key, value in self.project_metadata.items()]
+            return {"commonInstanceMetadata": {"items": items} if items else {}}
+        if path == IMAGE:
+            return {"name": "dated"}
         path = path.split("/", 2)[2]
         if request.method == "GET":
-            return self.read(request, path, method["id"].rpartition(".")[2])
+            # Each version of the API answers with only the fields that it knows.
+            known = document(name)["schemas"][method["response"]["$ref"]]["properties"]
+            found = self.read(request, path, method["id"].rpartition(".")[2])
+            return {key: value for key, value in found.items() if key in known}
         key = request.one("requestId") or next(self.ids)
         if key not in self.by_request_id:
             self.by_request_id[key] = self.operation(path, self.write(request, path))
@@ -123,6 +154,11 @@ class Google(Service):
             return self.delete(path)
         if request.method == "PATCH":
             return self.resources[path].update(request.json)
+        if path.endswith("/setMetadata"):
+            instance = self.resources[path.removesuffix("/setMetadata")]
+            if request.json["fingerprint"] != instance["metadata"]["fingerprint"]:
+                raise Answer(412, "conditionNotMet")
+            return instance.update(metadata=request.json | {"fingerprint": str(next(self.ids))})
         if path.endswith("/resize"):
             return self.resources[path.removesuffix("/resize")]["specificReservation"].update(
                 count=request.json["specificSkuCount"]
@@ -131,7 +167,7 @@ class Google(Service):
         path += "/" + (request.one("instanceId") or body["name"])
         if path in self.resources:
             raise Answer(409, "alreadyExists")
-        for needed in re.findall(r'"((?:global/networks|regions/[^/]+/subnetworks)/[^"]+)"', json.dumps(body)):
+        for needed in re.findall(r'((?:global/networks|regions/[^/]+/\w+)/[^"]+)"', json.dumps(body)):
             assert needed in self.resources, f"{needed} does not exist"
         if "fileShares" in body:
             body |= {"name": f"projects/project/{path}", "state": "READY"}
@@ -148,14 +184,24 @@ class Google(Service):
         names = body.get("reservationAffinity", {}).get("values")
         return names and self.resources[f"zones/us-east4-b/reservations/{names[0]}"]["specificReservation"]
 
+    def check_match(self, body):
+        """What Google's Cluster Toolkit holds to when an instance consumes a reservation."""
+        whole = self.resources[f"zones/us-east4-b/reservations/{body['reservationAffinity']['values'][0]}"]
+        is_dense, policies = whole.get("deploymentType") == "DENSE", list(whole.get("resourcePolicies", {}).values())
+        is_bound = body["scheduling"].get("provisioningModel") == "RESERVATION_BOUND"
+        assert is_bound == (is_dense or whole.get("reservationMode") == "CALENDAR")
+        assert body.get("resourcePolicies", []) == policies or (is_dense and not policies)
+
     def boot(self, body):
         body |= {"zone": "zones/us-east4-b", "status": "RUNNING"}
+        body["metadata"]["fingerprint"] = str(next(self.ids))
         body["networkInterfaces"][0]["networkIP"] = f"172.16.0.{next(self.ids) % 250}"
         if not body["machineType"].endswith("a3-megagpu-8g"):
             return None
         assert body["scheduling"]["onHostMaintenance"] == "TERMINATE"
         assert len({interface["subnetwork"] for interface in body["networkInterfaces"]}) == 9
         if reservation := self.reservation_of(body):
+            self.check_match(body)
             reservation["inUseCount"] = str(int(reservation.get("inUseCount", 0)) + 1)
             assert int(reservation["inUseCount"]) <= int(reservation["count"])
         elif self.stock == 0:
@@ -176,7 +222,7 @@ class Google(Service):
         if self.resources[path].get("deletionProtectionEnabled"):
             raise Answer(400, "deletion protection is on")
         others = json.dumps([each for key, each in self.resources.items() if key != path])
-        if f'"{path}"' in others or ("/networks/" in path and f'"network": "{path.rpartition("/")[2]}"' in others):
+        if f'{path}"' in others or ("/networks/" in path and f'"network": "{path.rpartition("/")[2]}"' in others):
             return "RESOURCE_IN_USE_BY_ANOTHER_RESOURCE"
         if reservation := self.reservation_of(self.resources.pop(path)):
             reservation["inUseCount"] = str(int(reservation["inUseCount"]) - 1)

@@ -1,48 +1,10 @@
-"""TIR has no schema. This stand-in has the documented requests, and records of Railyard's own guessing."""
-
 import pytest
-from driving import call, inventory, source, twice
-from loopback import Answer, Service, serving
+from driving import call, inventory, source, ssh_settings, twice
+from loopback import Answer, serving
+from tir_stand_in import IDS, Tir
 
 from plugins.module_utils.errors import Refusal
-
-IDS = {"image_version_id": 1, "sku_id": 2, "sku_item_price_id": 3, "ssh_key_ids": [4], "security_group_id": 5}
-OPTIONAL = {"script_added", "lifecycle_script", "sfs_mount_list", "pfs_mount_list", "dataset_mount_list"}
-
-
-class Tir(Service):
-    PASSING = (Answer(429),)
-
-    def __init__(self):
-        super().__init__()
-        self.records, self.added = {"cluster": [], "private-cluster": []}, 0
-
-    @property
-    def options(self):
-        credentials = {"api_key": "s3cr3t/key", "access_token": "s3cr3t-token"}
-        return credentials | {"url": self.url, "project_id": "7", "location": "Delhi", "poll_seconds": 0.001}
-
-    def handle(self, request):
-        if (request.one("apikey"), request.headers["Authorization"]) != ("s3cr3t/key", "Bearer s3cr3t-token"):
-            raise Answer(401, f"No entry for {request.one('apikey')}")
-        assert (request.one("project_id"), request.one("location")) == ("7", "Delhi")
-        kind, *rest = request.path.removeprefix("/distributed_jobs_v2/").removeprefix("/teams/1/projects/7/").split("/")
-        records = self.records[kind]
-        match [request.method, *rest]:
-            case ["GET", ""]:
-                return {"code": 200, "data": records}
-            case ["POST", ""]:
-                assert kind != "cluster" or request.json.keys() - OPTIONAL == {"name", "no_of_nodes", *IDS}
-                records.append(request.json | {"id": len(records) + 1, "floating_ip": "192.0.2.5"})
-                raise Answer(201, {"code": 201, "data": records[-1]})
-            case ["PUT", "1", ""]:
-                body = request.json
-                if body.pop("action") == "scale_cluster":
-                    body = {"no_of_nodes": records[0]["no_of_nodes"] + body["additional_nodes"]}
-                return records[0].update(body)
-            case ["DELETE", "1", ""] if records:
-                return records.clear()
-        raise Answer(404)
+from plugins.module_utils.providers.tir import fetch_hosts
 
 
 @pytest.fixture
@@ -65,7 +27,7 @@ def test_the_lifecycle_through_lost_replies(tir):
     (cluster,) = tir.records["cluster"]
     assert (cluster["no_of_nodes"], cluster["ssh_key_ids"], cluster["lifecycle_script"]) == (8, [8], "echo\n")
     twice("tir_cluster", **options, state="absent")
-    pool = tir.options | {"name": "pool", "team_id": "1", "nodes": 2, "sku_name": "plan"}
+    pool = tir.options | {"name": "pool", "nodes": 2, "sku_id": 2, "sku_item_price_id": 3}
     twice("tir_private_cluster", **pool)
     twice("tir_private_cluster", **pool, state="absent")
     assert tir.injected >= {429, "lost", "failed"}
@@ -90,8 +52,65 @@ def test_a_wrong_guess_at_a_field_changes_nothing(tir):
 
 def test_the_key_in_the_url_stays_out_of_errors_and_hosts(tir, tmp_path):
     with pytest.raises(Refusal, match="401") as refusal:
-        call("tir_cluster", **tir.options | {"access_token": "wrong"}, cluster="a")
+        call("tir_cluster", **tir.options | {"access_token": "wrong"}, **IDS, cluster="a", nodes=2)
     call("tir_cluster", **tir.options, **IDS, cluster="a", nodes=2)
     groups, hosts = inventory(source(tmp_path, "tir", cluster="a", **tir.options))
     assert groups["provider_slurm"] == groups["slurm_login"] == ["slurm-login"]
     assert "s3cr3t" not in str(refusal.value) + repr(hosts)
+    settings = ssh_settings(hosts["slurm-login"])
+    assert (settings["hostkeyalias"], settings["stricthostkeychecking"]) == ("tir.1", "accept-new")
+
+
+def test_a_cluster_without_an_address_is_a_warning_so_that_destroy_can_run(tir):
+    tir.records["cluster"].append(IDS | {"id": 1, "name": "railyard-a", "no_of_nodes": 2, "floating_ip": None})
+    listing = fetch_hosts(tir.options | {"cluster": "a", "fields": {}, "active_iam": None, "ca_path": None})
+    assert listing.hosts == []
+    assert "no address yet" in listing.warnings[0]
+
+
+def crowd(tir):
+    """The cluster is the last of 25, and a page holds 10."""
+    others = [{"id": number, "name": f"other-{number}"} for number in range(2, 26)]
+    tir.records["cluster"] += [*others, IDS | {"id": 1, "name": "railyard-a", "no_of_nodes": 2}]
+    return tir.options | IDS | {"cluster": "a", "nodes": 2}
+
+
+@pytest.mark.parametrize(("announces", "past_the_end"), [(True, []), (False, []), (False, Answer(404))])
+def test_a_cluster_on_a_later_page_is_not_created_again(tir, announces, past_the_end):
+    tir.announces_pages, tir.past_the_end = announces, past_the_end
+    assert call("tir_cluster", **crowd(tir))["changes"] == []
+
+
+@pytest.mark.parametrize("announces", [True, False])
+def test_pages_that_cannot_be_reached_stop_the_run(tir, announces):
+    tir.announces_pages, tir.ignores_page_number = announces, True
+    with pytest.raises(Refusal, match="may have more"):
+        call("tir_cluster", **crowd(tir))
+    assert not tir.writes()
+
+
+def test_a_short_list_needs_no_paging(tir):
+    tir.announces_pages, tir.ignores_page_number = False, True
+    twice("tir_cluster", **tir.options, **IDS, cluster="a", nodes=2)
+
+
+def test_fields_that_the_list_lacks_come_from_the_details(tir):
+    tir.lists_only = {"id", "name"}
+    assert call("tir_cluster", **crowd(tir))["changes"] == []
+
+
+def test_a_pool_by_its_plans_name_takes_the_older_route_while_that_answers(tir):
+    pool = tir.options | {"name": "pool", "team_id": "1", "nodes": 2, "sku_name": "plan"}
+    with pytest.raises(Refusal, match="Set sku_id and sku_item_price_id"):
+        call("tir_private_cluster", **pool)
+    tir.has_team_routes = True
+    twice("tir_private_cluster", **pool)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"sku_id": 2}, {"sku_name": "plan"}, {"sku_id": 2, "sku_item_price_id": 3, "committed_days": 30}]
+)
+def test_a_pool_whose_price_is_unclear_is_refused(tir, options):
+    with pytest.raises(Refusal, match="sku_item_price_id"):
+        call("tir_private_cluster", **tir.options, name="pool", nodes=2, **options)
+    assert not tir.writes()

@@ -1,11 +1,12 @@
 import pytest
 import yaml
-from driving import call, inventory, play, source, twice
+from driving import call, inventory, play, source, ssh_settings, twice
 from loopback import Answer, serving
 from together.types.cluster_update_params import ClusterUpdateParams
 from together_stand_in import KUBECONFIG, Together, conforms
 
 from plugins.module_utils.errors import Refusal
+from plugins.module_utils.providers.together.inventory import fetch
 
 CLUSTER = {"cluster": "a", "gpu_type": "H100_SXM", "gpus": 16}
 
@@ -35,7 +36,10 @@ def test_the_lifecycle_through_every_kind_of_fault(together):
     )
     assert not together.writes()
     result = persistently("together_cluster", **cluster)
-    assert (result["cluster"]["status"], result["cluster"]["nvidia_version_id"]) == ("Ready", "west/570/12.8")
+    assert (result["cluster"]["status"], result["cluster"]["nvidia_version_id"]) == (
+        "Ready",
+        "west/570/12.8/ubuntu-22.04",
+    )
     assert "kube_config" not in result["cluster"]
     assert "calls squeue" in result["notices"][0]
     assert call("together_cluster", **cluster)["changes"] == []
@@ -94,6 +98,8 @@ def test_other_capacity_on_a_volume_of_its_own(together, options, billed):
         ({"regions": ["north"]}, "Choose from old, east, west"),
         ({"driver": "580"}, "west has driver 560 with CUDA 12.6"),
         ({"regions": ["east"]}, "out of stock in east"),
+        ({"os": "debian"}, "CUDA 12.6 on ubuntu-22.04"),
+        ({"reserve_added_gpus": True}, "only for reserved"),
     ],
 )
 def test_refusals(together, options, cause):
@@ -147,12 +153,88 @@ def test_the_inventory_goes_through_the_bastion_and_site_leaves_it_alone(togethe
     path = source(tmp_path, "together", user="researcher", **running)
     groups, hosts = inventory(path)
     assert (groups["gpu_nodes"], groups["slurm_login"]) == (["gpu-0", "gpu-1"], ["slurm-login"])
-    assert hosts["gpu-0"]["ansible_ssh_common_args"] == "-o ProxyJump=researcher@ssh.1.west.cloud.together.ai"
+    settings = {name: ssh_settings(variables) for name, variables in hosts.items()}
+    assert {name: each["hostkeyalias"] for name, each in settings.items()} == {
+        "slurm-login": "together.1.slurm-login",
+        "gpu-0": "together.1.i-gpu-0",
+        "gpu-1": "together.1.i-gpu-1",
+    }
+    assert settings["gpu-0"]["stricthostkeychecking"] == "accept-new"
+    assert settings["gpu-0"]["proxycommand"] == (
+        "ssh -o StrictHostKeyChecking=accept-new -W %h:%p ssh://researcher@ssh.1.west.cloud.together.ai"
+    )
     assert (hosts["gpu-0"]["railyard_gpu_model"], hosts["gpu-0"]["railyard_gpu_count"]) == ("h100", 8)
     assert "s3cr3t" not in repr(hosts)
     for playbook in ("site", "preflight"):
         # With no ssh to run, any attempt to reach a host would fail the play.
         assert "A provider runs Slurm on 3 hosts" in play(playbook, "-i", path, ansible_ssh_executable="/bin/false")
+
+
+def test_a_cluster_that_lacks_a_worker_keeps_its_login_node_and_can_be_destroyed(together, running, tmp_path):
+    together.pass_time = lambda: None
+    together.clusters["1"]["status"] = "Degraded"
+    together.clusters["1"]["gpu_worker_nodes"].pop()
+    cache = {"cache": True, "cache_plugin": "jsonfile", "cache_connection": str(tmp_path / "cache")}
+    path = source(tmp_path, "together", user="researcher", **running, **cache)
+    variables = {"railyard_cluster_name": "a", "provision_together": together.options | {"timeout": 0}}
+    assert "Together lists 8 of its 16 GPUs (Degraded)" in play("destroy", "-i", path, destroy_confirm="a", **variables)
+    assert together.clusters["1"]["status"] == "Deleting"
+    assert not list(tmp_path.glob("cache/*"))
+    defaults = {"user": "researcher", "bastion": None, "node_domain": "slurm", "project_id": None, "ca_path": None}
+    assert [host["name"] for host in fetch(running | defaults).hosts] == ["slurm-login", "gpu-0"]
+
+
+def test_a_volume_cannot_be_deleted_without_waiting_for_its_cluster(together):
+    call("together_cluster", **together.options, **CLUSTER, volume_tib=1)
+    with pytest.raises(Refusal, match="timeout"):
+        call("together_cluster", **together.options, cluster="a", state="absent", delete_volumes=True, timeout=0)
+    assert [cluster["status"] for cluster in together.clusters.values()] == ["Ready"]
+
+
+@pytest.mark.parametrize(
+    ("options", "reserved", "said"),
+    [
+        ({"gpus": 24}, 16, "(billed: 8 more H100_SXM by the hour, outside the reservation)"),
+        ({"gpus": 24, "reserve_added_gpus": True}, 24, "(billed: 8 more H100_SXM for the rest of the reserved term)"),
+        ({"gpus": 8, "allow_shrink": True}, 8, "giving up 8 prepaid ones"),
+    ],
+)
+def test_scaling_a_reserved_cluster_says_how_it_is_billed(together, options, reserved, said):
+    cluster = together.options | CLUSTER | {"billing": "reserved", "days": 7}
+    call("together_cluster", **cluster)
+    assert said in twice("together_cluster", **cluster | options)["foreseen"]
+    assert together.clusters["1"]["num_reserved_gpus"] == reserved
+
+
+def test_a_driver_that_comes_with_several_systems_needs_a_choice(together):
+    together.systems = ["ubuntu-22.04", "ubuntu-24.04"]
+    with pytest.raises(Refusal, match=r"ubuntu-22\.04, ubuntu-24\.04. Set `os`"):
+        call("together_cluster", **together.options, **CLUSTER)
+    assert not together.writes()
+    call("together_cluster", **together.options, **CLUSTER, os="ubuntu-24.04")
+    assert together.created[0]["nvidia_version_id"] == "west/570/12.8/ubuntu-24.04"
+
+
+def test_a_server_that_leaves_out_empty_lists(together):
+    together.omits_empty_lists = True
+    together.out_of_stock = set()
+    call("together_cluster", **together.options, **CLUSTER)
+    assert call("together_info", **together.options, cluster="a")["remediations"] == []
+    assert twice("together_cluster", **together.options, cluster="a", state="absent")["kept"] == []
+
+
+@pytest.mark.parametrize("answer", [{"error": "maintenance"}, [], {"clusters": {}}, None])
+def test_another_answer_never_passes_for_no_cluster(together, answer):
+    together.route = lambda request: answer
+    with pytest.raises(Refusal, match="not a list"):
+        call("together_cluster", **together.options, **CLUSTER)
+    assert not together.writes()
+
+
+def test_a_redirect_names_its_target(together):
+    together.fault_for = lambda request: Answer(301, Location="https://elsewhere.invalid/v1")
+    with pytest.raises(Refusal, match=r"answered 301: .*https://elsewhere\.invalid/v1"):
+        call("together_info", **together.options)
 
 
 def test_destroy_lists_first_and_touches_only_railyards_own(together, running):

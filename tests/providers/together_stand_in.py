@@ -55,17 +55,25 @@ class Together(Service):
         super().__init__()
         self.clusters, self.volumes, self.remediations, self.created = {}, {}, [], []
         self.ids, self.last_phase, self.out_of_stock = map(str, itertools.count(1)), "READY", {"east"}
+        self.systems, self.omits_empty_lists = ["ubuntu-22.04"], False
 
     @property
     def options(self):
         return {"url": self.url, "api_key": KEY, "poll_seconds": 0.001}
 
     def handle(self, request):
+        if request.headers["User-Agent"].startswith("Python-urllib"):
+            raise Answer(403, "error code: 1010")
+        answer = self.route(request)
+        return without_empty_lists(answer) if self.omits_empty_lists else answer
+
+    def route(self, request):
         if request.headers["Authorization"] != f"Bearer {KEY}":
             raise Answer(401, {"error": "bad key"})
         match [request.method, *request.path.removeprefix("/v1/compute/").split("/")]:
             case ["GET", "regions"]:
-                return {"regions": [region("old", "H200_SXM"), region("east", "H100_SXM"), region("west", "H100_SXM")]}
+                gpus = {"old": "H200_SXM", "east": "H100_SXM", "west": "H100_SXM"}
+                return {"regions": [region(name, gpu, self.systems) for name, gpu in gpus.items()]}
             case ["GET", "clusters"]:
                 self.pass_time()
                 return {"clusters": list(self.clusters.values())}
@@ -83,7 +91,7 @@ class Together(Service):
                     raise Answer(400, "the volume is attached")
                 return {"success": bool(self.volumes.pop(volume))}
             case ["PUT", "clusters", cluster]:
-                return self.clusters[cluster].update(checked(request.json, cluster_update_params.ClusterUpdateParams))
+                return self.update(cluster, checked(request.json, cluster_update_params.ClusterUpdateParams))
             case ["DELETE", "clusters", cluster] if cluster in self.clusters:
                 return self.clusters[cluster].update(status="Deleting")
             case ["GET", "clusters", _, "instances", "-", "remediations"]:
@@ -92,7 +100,7 @@ class Together(Service):
                 return {
                     "remediations": [] if more else self.remediations,
                     "has_next": more,
-                    "next_page_token": "2" * more,
+                    "next_page_token": "2" if more else "",
                 }
             case ["POST", "clusters", cluster, "instances", instance, "remediations"]:
                 body = checked(request.json, remediation_create_params.RemediationCreateParams, cluster_id=cluster)
@@ -116,10 +124,17 @@ class Together(Service):
         self.volumes[number] = body | {"volume_id": number, "status": "available"}
         return self.volumes[number]
 
+    def update(self, number, body):
+        """A count that is left out stays as it is, and the reserved GPUs are a part of the total."""
+        cluster = self.clusters[number]
+        assert "num_reserved_gpus" not in body or cluster["billing_type"] == "RESERVED"
+        cluster.update(body)
+        assert cluster["num_reserved_gpus"] <= cluster["num_gpus"]
+
     def create(self, body):
         assert body["num_gpus"] % 8 == 0
         assert body["cluster_type"] != "SLURM" or body["slurm_shm_size_gib"]
-        region_name, driver, cuda = body["nvidia_version_id"].split("/")
+        region_name, driver, cuda, _ = body["nvidia_version_id"].split("/")
         assert region_name == body["region"]
         if body["region"] in self.out_of_stock:
             raise Answer(409, {"error": "Out of stock in the requested region"})
@@ -131,7 +146,8 @@ class Together(Service):
         cluster = body | {
             "cluster_id": next(self.ids),
             "status": "InstallingDrivers",
-            "volumes": [volume] * bool(volume),
+            "volumes": [volume] if volume else [],
+            "num_reserved_gpus": body["num_gpus"] if body["billing_type"] == "RESERVED" else 0,
         }
         cluster |= {
             "nvidia_driver_version": driver,
@@ -172,9 +188,17 @@ def phases(name):
     return [{"phase": name, "transition_time": "2026-01-01T00:00:00Z"}]
 
 
-def region(name, gpu):
+def region(name, gpu, systems):
     drivers = [
-        {"id": f"{name}/{d}/{c}", "nvidia_driver_version": d, "cuda_version": c}
-        for d, c in (("560", "12.6"), ("570", "12.8"))
+        {"id": f"{name}/{driver}/{cuda}/{system}", "nvidia_driver_version": driver, "cuda_version": cuda, "os": system}
+        for driver, cuda in (("560", "12.6"), ("570", "12.8"))
+        for system in systems
     ]
     return {"name": name, "supported_instance_types": [gpu], "driver_versions": drivers}
+
+
+def without_empty_lists(value):
+    """As a server that turns protocol buffers into JSON may answer."""
+    if isinstance(value, dict):
+        return {key: without_empty_lists(item) for key, item in value.items() if item != []}
+    return [without_empty_lists(item) for item in value] if isinstance(value, list) else value

@@ -1,6 +1,13 @@
 ---
 railyard_cluster_name: training
 
+# The administrator's name that the machines were created with.
+ansible_user: azureuser
+# Learn each machine's host key at the first login, under the machine's id, because addresses are reused.
+# If you cannot reach the private addresses, add -o ProxyJump=USER@BASTION.
+ansible_ssh_common_args: >-
+  -o StrictHostKeyChecking=accept-new -o HostKeyAlias={{ vmid | default(inventory_hostname) }}
+
 # Azure's HPC images forbid Ubuntu's Slurm packages with a pin.
 base_unpinned_packages: ["slurm*"]
 

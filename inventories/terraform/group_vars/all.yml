@@ -5,4 +5,4 @@ railyard_cluster_name: training
 ansible_user: ubuntu
 # Learn each machine's host key at the first login, under the machine's id, because clouds reuse addresses.
 ansible_ssh_common_args: >-
-  -o StrictHostKeyChecking=accept-new -o HostKeyAlias={{ terraform_id | default(ansible_host) }}
+  -o StrictHostKeyChecking=accept-new -o HostKeyAlias={{ terraform_id | default(inventory_hostname) }}

@@ -8,4 +8,5 @@ provision_tir:
   sku_id:
   sku_item_price_id:
   ssh_key_ids: []
+  # It must let your SSH connections in.
   security_group_id:

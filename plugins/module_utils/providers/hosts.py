@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypedDict
 
 from ..errors import Refusal
@@ -54,7 +54,23 @@ def groups_of_roles(text: str) -> list[str]:
     return sorted(groups)
 
 
+def groups_of_role_tag(host: str, tags: Mapping[str, str]) -> list[str]:
+    try:
+        return groups_of_roles(tags.get("railyard_role", ""))
+    except Refusal as error:
+        raise Refusal(f"In the tag railyard_role of {host}, {error}") from None
+
+
+def learn_host_key(alias: str) -> list[str]:
+    """Options for ssh that accept a host's key at the first login, and file it under `alias`.
+
+    Clouds reuse names and addresses, but not ids. With an id in the alias, a new machine has no old key to clash with.
+    """
+    return ["-o", f"HostKeyAlias={alias}", "-o", "StrictHostKeyChecking=accept-new"]
+
+
 def label(text: str) -> str:
+    """Make `text` fit to be a switch's name in Slurm."""
     return re.sub(r"[^A-Za-z0-9_.-]", "_", text).lstrip("_.-")[:64] or "unnamed"
 
 

@@ -64,7 +64,7 @@ class Api:
         self._opener = urllib.request.build_opener(_NoRedirects, urllib.request.HTTPSHandler(context=context))
 
     def headers(self) -> dict[str, str]:
-        """Asked anew for each attempt."""
+        """The provider's own headers. They are made anew for each attempt, because a token can expire."""
         return {}
 
     def was_turned_away(self, status: int, headers: Message, body: str) -> bool:
@@ -85,10 +85,11 @@ class Api:
         repeatable: bool = False,
     ) -> Any:
         """`repeatable` is for a write that does no more when it arrives twice."""
-        url = f"{self.url}/{urllib.parse.quote(path)}" + (f"?{_encode(query)}" if query else "")
+        url = f"{self.url}/{urllib.parse.quote(path, safe='/:')}" + (f"?{_encode(query)}" if query else "")
         data = _encode(form).encode() if form is not None else None if body is None else json.dumps(body).encode()
         kind = "application/json" if form is None else "application/x-www-form-urlencoded"
-        what = f"{self.name}, for {method} {path}"
+        operation = f"?op={query['op']}" if query and "op" in query else ""
+        what = f"{self.name}, for {method} {path}{operation}"
         for attempt in range(1, ATTEMPTS + 1):
             headers = {**self.headers(), "Content-Type": kind, "User-Agent": USER_AGENT}
             request = urllib.request.Request(url, data, headers, method=method)
@@ -97,28 +98,34 @@ class Api:
                 with self._opener.open(request, timeout=ANSWER_SECONDS) as response:
                     return json.loads(response.read() or "null")
             except urllib.error.HTTPError as error:
-                text = error.read().decode(errors="replace")
-                message = self._scrub(f"{what}, answered {error.code}: {' '.join(text.split())}")[:700]
-                passing = self.was_turned_away(error.code, error.headers, text)
-                failure = (
-                    Rejected(message, error.code)
-                    if passing or self.is_final(error.code, text)
-                    else OutcomeUnknown(message)
-                )
-                asked = error.headers.get("Retry-After", "")
-                pause = int(asked) if asked.isdigit() else pause
+                failure, was_turned_away = self._judge(error, what)
+                retry_after = error.headers.get("Retry-After", "")
+                pause = int(retry_after) if retry_after.isdigit() else pause
             except (OSError, ValueError, http.client.HTTPException) as error:
                 reason = getattr(error, "reason", error)
                 if isinstance(reason, ssl.SSLCertVerificationError):
                     raise Refusal(
                         f"The certificate of {self.name} is not trusted ({reason.verify_message}). Set ca_path."
                     ) from None
-                passing, failure = False, OutcomeUnknown(self._scrub(f"{what}, gave no whole answer: {reason}"))
-            may_repeat = passing or (isinstance(failure, OutcomeUnknown) and (repeatable or method == "GET"))
+                failure, was_turned_away = OutcomeUnknown(self._scrub(f"{what}, gave no whole answer: {reason}")), False
+            is_harmless = repeatable or method == "GET"
+            may_repeat = was_turned_away or (isinstance(failure, OutcomeUnknown) and is_harmless)
             if not may_repeat or attempt == ATTEMPTS:
                 break
             time.sleep(min(pause, MAX_PAUSE_SECONDS))
         raise failure
+
+    def _judge(self, error: urllib.error.HTTPError, what: str) -> tuple[Refusal, bool]:
+        """Return the failure to raise, and whether it is a passing refusal."""
+        body = error.read().decode(errors="replace")
+        said = " ".join(body.split())
+        if 300 <= error.code < 400 and error.headers.get("Location"):
+            said = f"a redirect to {error.headers['Location'].partition('?')[0]}. Correct the address."
+        message = self._scrub(f"{what}, answered {error.code}: {said}")[:700]
+        was_turned_away = self.was_turned_away(error.code, error.headers, body)
+        if was_turned_away or self.is_final(error.code, body):
+            return Rejected(message, error.code), was_turned_away
+        return OutcomeUnknown(message), False
 
     def get(self, path: str, query: Mapping[str, Any] | None = None) -> Any:
         return self.call("GET", path, query)
@@ -140,6 +147,7 @@ class Api:
         return items
 
     def wait(self, look: Callable[[], Any], seconds: float, what: str) -> Any:
+        """Poll until `look` returns something. `what` says what is still the case when the time is up."""
         deadline = time.monotonic() + seconds
         while not (found := look()):
             if time.monotonic() > deadline:

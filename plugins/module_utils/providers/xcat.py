@@ -13,7 +13,7 @@ from ..errors import Refusal
 from ..text import clean, decode_text
 from .hosts import SourceHost, source_host
 
-# A list of what may be kept, because passwords are attributes too.
+# Only these attributes are kept, because others hold passwords.
 ATTRIBUTES = (
     "groups",
     "ip",
@@ -29,7 +29,12 @@ ATTRIBUTES = (
     "switchport",
     "serial",
     "mtm",
+    "nodetype",
+    "hwtype",
+    "mgt",
 )
+# xCAT keeps these as node objects too: switches, PDUs, BMCs, and the managers of chassis and frames.
+DEVICE_TYPES = frozenset(("switch", "pdu", "bmc", "mm", "cmm", "rsa", "hmc", "ivm", "fsp", "bpa", "cec", "frame"))
 
 
 def fetch(options: Mapping[str, Any]) -> list[SourceHost]:
@@ -39,11 +44,11 @@ def fetch(options: Mapping[str, Any]) -> list[SourceHost]:
         except (OSError, Refusal) as error:
             raise Refusal(f"{options['file']} cannot be read: {error}") from None
     else:
-        noderange = ["-o", options["noderange"]] * bool(options["noderange"])
+        noderange = ["-o", options["noderange"]] if options["noderange"] else []
         path = {"PATH": f"{os.environ.get('PATH', os.defpath)}:/opt/xcat/bin"}
         text = programs.output_of(["lsdef", "-t", "node", "-z", "-i", ",".join(ATTRIBUTES), *noderange], 600, path)
     objects = parse(text)
-    nodes = {name: dict(fields) for name, fields in objects.items() if fields.get("objtype") == "node"}
+    nodes = {name: fields for name, fields in objects.items() if _is_host(fields)}
     if not nodes:
         raise Refusal("xCAT lists no node. Check `noderange` or `file`.")
     groups = {
@@ -52,10 +57,11 @@ def fetch(options: Mapping[str, Any]) -> list[SourceHost]:
     for group, fields in objects.items():
         for member in fields.get("members", "").split(",") if fields.get("objtype") == "group" else []:
             groups.get(member.strip(), set()).add(group)
-    return [_describe(name, fields, sorted(groups[name])) for name, fields in nodes.items()]
+    return [_describe(name, fields, sorted(groups[name]), options["placement"]) for name, fields in nodes.items()]
 
 
 def parse(text: str) -> dict[str, dict[str, str]]:
+    """Return each object's attributes by its name. A stanza `default-TYPE` fills in later ones of that type."""
     stanzas: list[tuple[str, dict[str, str]]] = []
     for number, line in enumerate(map(str.strip, clean(text).splitlines()), 1):
         key, equals, value = line.partition("=")
@@ -81,12 +87,20 @@ def parse(text: str) -> dict[str, dict[str, str]]:
     return objects
 
 
-def _describe(name: str, fields: dict[str, str], groups: list[str]) -> SourceHost:
+def _is_host(fields: dict[str, str]) -> bool:
+    """Most servers have no nodetype, so this goes by what marks a device. `osi` marks one with an operating system."""
+    if fields.get("objtype") != "node":
+        return False
+    types = {word.strip() for key in ("nodetype", "hwtype") for word in fields.get(key, "").lower().split(",")}
+    return "osi" in types or not (types & DEVICE_TYPES or fields.get("mgt") in ("switch", "pdu"))
+
+
+def _describe(name: str, fields: dict[str, str], groups: list[str], placement: list[str]) -> SourceHost:
     variables: dict[str, Any] = {f"xcat_{key}": fields.get(key) for key in ATTRIBUTES} | {"xcat_groups": groups}
     return source_host(
         name,
         [re.sub(r"\W|^(?=\d)", "_", group) for group in groups if group not in ("all", name)],
-        placement=[fields.get("switch") or fields.get("rack")],
+        placement=[fields.get(attribute) for attribute in placement],
         ansible_host=fields.get("ip"),
         **variables,
     )

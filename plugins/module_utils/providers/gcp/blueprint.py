@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 from ...errors import Refusal
 from ..hosts import owned_name
 from .client import CLUSTER_LABEL, ROLE_LABEL, Record
+from .login import wanted_keys
 
 MACHINE_TYPE, GPUS_PER_NODE, GPU_NETWORKS = "a3-megagpu-8g", 8, 8
 SYSTEM_RANGE, IAP_RANGE = "172.16.0.0/16", "35.235.240.0/20"
+MAX_NODES_IN_POLICY = 1500
 SYSTEM_MTU, GPU_MTU = 8244, 8896
 
 
@@ -41,16 +43,19 @@ class Blueprint:
             *(f"{self.prefix}-gpu{n}" for n in range(GPU_NETWORKS)),
         ]
         self.subnetworks = [options["subnetwork"] or self.networks[0], *self.networks[1:]]
+        self.policies = f"regions/{self.region}/resourcePolicies"
         self.filestore = f"locations/{self.zone}/instances/{self.prefix}"
 
     def network_stages(self) -> list[list[Resource]]:
-        """Each stage needs the one before it."""
+        """The networks, then their subnets and firewall rules, then the router. Each needs the stage before it."""
         networks, inner = [], []
         for index, name in enumerate(self.networks):
             network, cidr = f"global/networks/{name}", f"10.0.{(index - 1) * 16}.0/20" if index else SYSTEM_RANGE
             networks.append(
                 self._own("global/networks", name, autoCreateSubnetworks=False, mtu=GPU_MTU if index else SYSTEM_MTU)
             )
+            # A source tag matches only an instance's first interface, which is on the system network.
+            sources = {"sourceRanges": [cidr]} if index else {"sourceTags": [self.prefix]}
             inner += [
                 self._own(
                     f"regions/{self.region}/subnetworks",
@@ -63,9 +68,9 @@ class Blueprint:
                     "global/firewalls",
                     f"{self.prefix}-inside{index}",
                     network=network,
-                    sourceTags=[self.prefix],
                     targetTags=[self.prefix],
                     allowed=[{"IPProtocol": "all"}],
+                    **sources,
                 ),
             ]
         system = f"global/networks/{self.networks[0]}"
@@ -89,7 +94,15 @@ class Blueprint:
         router = self._own(f"regions/{self.region}/routers", self.prefix, network=system, nats=[nat])
         return [networks, inner, [router._replace(billed="Cloud NAT")]]
 
-    def reservation(self, node_set: Mapping[str, Any]) -> Resource:
+    def placement_policy(self, node_set: Mapping[str, Any]) -> Resource:
+        """With no maximum distance, Google puts the nodes as close as it can, and refuses none for being far."""
+        name = f"{self.prefix}-{node_set['name']}"
+        return self._own(self.policies, name, groupPlacementPolicy={"collocation": "COLLOCATED"})
+
+    def link(self, resource: Resource) -> str:
+        return f"projects/{self.options['project']}/{resource.path}"
+
+    def reservation(self, node_set: Mapping[str, Any], policy: Resource | None = None) -> Resource:
         specific = {"count": str(node_set["count"]), "instanceProperties": {"machineType": MACHINE_TYPE}}
         resource = self._own(
             f"zones/{self.zone}/reservations",
@@ -97,12 +110,14 @@ class Blueprint:
             specificReservationRequired=True,
             specificReservation=specific,
         )
+        if policy:
+            resource.body["resourcePolicies"] = {"placement": self.link(policy)}
         return resource._replace(billed=f"{node_set['count']} x {MACHINE_TYPE} until it is deleted, used or not")
 
     def controller(self) -> Resource:
         return self._instance(f"{self.cluster}-ctl", self.options["controller_type"], "controller", networks=1)
 
-    def nodes(self, node_set: Mapping[str, Any], reservation: Record | None) -> list[Resource]:
+    def nodes(self, node_set: Mapping[str, Any], reservation: Record | None, policy: Resource | None) -> list[Resource]:
         scheduling = {"onHostMaintenance": "TERMINATE"}
         extra: Record = {"scheduling": scheduling}
         if node_set["maintenance_interval"]:
@@ -122,8 +137,12 @@ class Blueprint:
             scheduling["provisioningModel"] = "RESERVATION_BOUND"
         if reservation and reservation.get("resourcePolicies"):
             extra["resourcePolicies"] = sorted(reservation["resourcePolicies"].values())
-        names = (f"{self.cluster}-{node_set['name']}-{number:03}" for number in range(1, node_set["count"] + 1))
-        return [self._instance(name, MACHINE_TYPE, "gpu", 1 + GPU_NETWORKS, **extra) for name in names]
+        elif policy:
+            extra["resourcePolicies"] = [self.link(policy)]
+        return [self._instance(name, MACHINE_TYPE, "gpu", 1 + GPU_NETWORKS, **extra) for name in self.names(node_set)]
+
+    def names(self, node_set: Mapping[str, Any]) -> list[str]:
+        return [f"{self.cluster}-{node_set['name']}-{number:03}" for number in range(1, node_set["count"] + 1)]
 
     def filestore_body(self) -> Record:
         return {
@@ -142,7 +161,11 @@ class Blueprint:
             "diskSizeGb": str(options["disk_gb"] or 200),
             "diskType": f"zones/{self.zone}/diskTypes/pd-ssd",
         }
-        keys = "\n".join(key.strip() for key in options["ssh_keys"])
+        metadata = []
+        if keys := wanted_keys(options):
+            metadata.append({"key": "ssh-keys", "value": "\n".join(keys)})
+        if options["os_login"] is not None:
+            metadata.append({"key": "enable-oslogin", "value": "TRUE" if options["os_login"] else "FALSE"})
         resource = self._own(
             f"zones/{self.zone}/instances",
             name,
@@ -154,7 +177,7 @@ class Blueprint:
                 {"nicType": "GVNIC", "subnetwork": f"regions/{self.region}/subnetworks/{subnet}"}
                 for subnet in self.subnetworks[:networks]
             ],
-            metadata={"items": [{"key": "ssh-keys", "value": keys}] * bool(keys)},
+            metadata={"items": metadata},
             # Google's package and image registries want an identity, though no rights.
             serviceAccounts=[
                 {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,10 +15,37 @@ QUOTA = "locations/global/services/compute.googleapis.com/quotaInfos/GPUS-PER-GP
 FAMILY = "NVIDIA_H100_MEGA"
 
 
+def check_node_sets(node_sets: list[Record]) -> None:
+    if not node_sets:
+        raise Refusal("node_sets is empty. Add an entry with a count.")
+    for key in ("name", "reservation"):
+        values = [each[key] for each in node_sets if each[key]]
+        if len(set(values)) < len(values):
+            raise Refusal(f"Two entries of node_sets have the same {key}. Give each its own.")
+    for each in node_sets:
+        name = each["name"]
+        if not re.fullmatch(r"[a-z][a-z0-9]{0,15}", name):
+            raise Refusal(f"{name!r} cannot be a node set's name. Use up to 16 lower-case letters and digits.")
+        if each["count"] < 0:
+            raise Refusal(f"The node set {name} has a negative count. Correct it.")
+        if each["create_reservation"] and not each["reservation"]:
+            raise Refusal(f"The node set {name} has create_reservation. Give its name in `reservation`.")
+        if each["spot"] and each["reservation"]:
+            raise Refusal(f"The node set {name} is spot and has a reservation. Keep one of the two.")
+
+
 def check_machine_types(google: Google, blueprint: Blueprint) -> None:
     for machine_type in (MACHINE_TYPE, blueprint.options["controller_type"]):
         if not google.find(f"zones/{blueprint.zone}/machineTypes/{machine_type}"):
             raise Refusal(f"{blueprint.zone} has no {machine_type}. Choose another zone.")
+
+
+def check_image(options: Mapping[str, Any]) -> None:
+    image = options["image"]
+    if match := re.search(r"(?:projects/([^/]+)/)?(global/images/.+)", image):
+        project = match[1] or options["project"]
+        if not Google({**options, "project": project}).find(match[2]):
+            raise Refusal(f"There is no image {image}. Correct `image`.")
 
 
 def check_quota(blueprint: Blueprint) -> list[str]:

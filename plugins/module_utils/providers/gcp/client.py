@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
-import subprocess
 import time
 import uuid
 from collections.abc import Iterator, Mapping
 from email.message import Message
 from typing import Any
 
+from ... import programs
 from ...errors import Refusal
 from .. import http
 
@@ -20,33 +21,37 @@ ARGUMENTS = {
     "url": {"type": "str", "default": "https://{}.googleapis.com"},
     **http.ARGUMENTS,
 }
-ROOTS = {"compute": "compute/v1", "beta": "compute/beta", "file": "v1", "cloudquotas": "v1"}
+ROOTS = {
+    "compute": "compute/v1",
+    "beta": "compute/beta",
+    "file": "v1",
+    "cloudquotas": "v1",
+    "cloudresourcemanager": "v1",
+}
 CLUSTER_LABEL, ROLE_LABEL = "railyard-cluster", "railyard-role"
 TOKEN_SECONDS = 240
+GCLOUD_SECONDS = 120
 Record = dict[str, Any]
 
 
 class Google(http.Api):
     name = "Google"
 
-    def __init__(self, options: Mapping[str, Any], api: str = "compute") -> None:
+    def __init__(self, options: Mapping[str, Any], api: str = "compute", below_project: bool = True) -> None:
+        """Paths start below the project, or with its id if `below_project` is false."""
         if not re.fullmatch(r"[a-z][a-z0-9.:-]+", options["project"] or ""):
             raise Refusal("There is no project, or it is not an id such as my-project-123. Set `project`.")
         self._given = self._token = (options["access_token"] or "").strip()
         self._asked_at = -float("inf")
         host = options["url"].replace("{}", "compute" if api == "beta" else api)
-        super().__init__(f"{host}/{ROOTS[api]}/projects/{options['project']}", options, [self._token])
+        root = f"{host}/{ROOTS[api]}/projects"
+        super().__init__(f"{root}/{options['project']}" if below_project else root, options, [self._token])
 
     def headers(self) -> dict[str, str]:
         if not self._given and time.monotonic() > self._asked_at + TOKEN_SECONDS:
             if not shutil.which("gcloud"):
                 raise Refusal("There is no access_token, and no gcloud to ask. Install it and run `gcloud auth login`.")
-            asked = subprocess.run(
-                ["gcloud", "--quiet", "auth", "print-access-token"], capture_output=True, text=True, check=False
-            )
-            if asked.returncode:
-                raise Refusal(f"gcloud gives no token: {asked.stderr.strip()}")
-            self._token, self._asked_at = asked.stdout.strip(), time.monotonic()
+            self._token, self._asked_at = gcloud("auth", "print-access-token").strip(), time.monotonic()
             self._secrets.append(self._token)
         return {"Authorization": f"Bearer {self._token}"}
 
@@ -72,6 +77,9 @@ class Google(http.Api):
             yield page
             if not (token := page.get("nextPageToken")):
                 return
+
+    def all_of(self, collection: str) -> list[Record]:
+        return [item for page in self.pages(collection, {}) for item in page.get("items", [])]
 
     def instances(self, cluster: str) -> list[Record]:
         found = []
@@ -105,6 +113,19 @@ class Google(http.Api):
             raise Refusal(
                 "; ".join(f"{each.get('code')}: {each.get('message')}" for each in error.get("errors", [error]))
             )
+
+
+def gcloud(*words: str) -> str:
+    outcome = programs.run(["gcloud", "--quiet", *words], GCLOUD_SECONDS, {"PATH": os.environ.get("PATH", os.defpath)})
+    if outcome.status:
+        # Not its standard output, which may be a token.
+        raise Refusal(f"`gcloud {' '.join(words)}` failed: {outcome.stderr.strip()[-700:]}")
+    return outcome.stdout
+
+
+def metadata_of(holder: Record) -> dict[str, str]:
+    """`holder` is an instance's `metadata`, or a project's `commonInstanceMetadata`."""
+    return {item["key"]: item.get("value", "") for item in holder.get("items", [])}
 
 
 def last_part(url: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...records import SPOT_NODES
-from ..hosts import SourceHost, groups_of_roles, source_host
+from ..hosts import SourceHost, groups_of_roles, learn_host_key, source_host
 from .client import ROLE_LABEL, Google, Record, last_part
 
 
@@ -18,7 +18,7 @@ def fetch(options: Mapping[str, Any]) -> list[SourceHost]:
 
 
 def placement(instance: Record) -> list[str]:
-    """A sub-block's name is unique only within its block."""
+    """From the sub-block upwards. Each name includes those above it, because alone it is not unique."""
     status = instance.get("resourceStatus", {})
     if topology := status.get("physicalHostTopology"):
         parts = [topology[level] for level in ("cluster", "block", "subblock") if topology.get(level)]
@@ -42,13 +42,16 @@ def describe(instance: Record, options: Mapping[str, Any]) -> SourceHost:
         f"--zone={zone}",
         "--verbosity=warning",
     ]
-    # An address is given out again, and an instance's id is not. So a new instance has no old key to clash with.
-    ssh = ["-o", f"HostKeyAlias=compute.{instance['id']}", "-o", "StrictHostKeyChecking=accept-new"]
-    ssh += ["-o", f"ProxyCommand={shlex.join(tunnel)}"] * options["iap"]
-    is_spot = instance.get("scheduling", {}).get("provisioningModel") == "SPOT"
+    ssh = learn_host_key(f"compute.{instance['id']}")
+    if options["iap"]:
+        ssh += ["-o", f"ProxyCommand={shlex.join(tunnel)}"]
+    # A label cannot hold a plus sign or a comma, so two hyphens part its roles.
+    groups = groups_of_roles(labels.get(ROLE_LABEL, "").replace("--", "+"))
+    if instance.get("scheduling", {}).get("provisioningModel") == "SPOT":
+        groups.append(SPOT_NODES)
     return source_host(
         name,
-        groups_of_roles(labels.get(ROLE_LABEL, "").replace("--", "+")) + [SPOT_NODES] * is_spot,
+        groups,
         gpu_model=model[1] if model else None,
         gpu_count=sum(gpu["acceleratorCount"] for gpu in gpus),
         placement=placement(instance),

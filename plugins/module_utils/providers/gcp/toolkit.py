@@ -29,6 +29,12 @@ def apply(options: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     if "a3mega_cluster_size" in given and not options["node_sets"]:
         node_set = {option: given.get(name) or None for name, option in NODE_SET.items()}
         merged["node_sets"] = [
-            node_set | {"name": "gpu", "count": int(node_set["count"] or 0), "create_reservation": False}
+            node_set
+            | {
+                "name": "gpu",
+                "count": int(node_set["count"] or 0),
+                "create_reservation": False,
+                "compact_placement": True,
+            }
         ]
     return merged, sorted(given.keys() - {*OPTIONS, *NODE_SET, "region"})

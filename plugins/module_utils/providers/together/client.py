@@ -18,6 +18,7 @@ ARGUMENTS = {
 }
 VOLUMES = "clusters/storage/volumes"
 OUT_OF_STOCK = "Out of stock"
+PAGING = ("has_next", "next_page_token")
 Record = dict[str, Any]
 
 
@@ -35,6 +36,12 @@ class Together(http.Api):
         # What its other conflicts mean is not documented.
         return OUT_OF_STOCK in body if status == 409 else super().is_final(status, body)
 
+    def listing(self, answer: Any, key: str | None = None) -> list[Record]:
+        """An empty list may be left out, but then the answer must hold nothing else, such as an error."""
+        if isinstance(answer, dict) and answer.keys() <= {key, *PAGING} and answer.get(key) is None:
+            return []
+        return super().listing(answer, key)
+
     def regions(self) -> list[Record]:
         return self.listing(self.get("regions"), "regions")
 
@@ -43,7 +50,7 @@ class Together(http.Api):
         return self._only("clusters", "clusters", "cluster_name", [owned_name(name)])
 
     def find_any(self, name: str) -> Record | None:
-        """Also one that was made elsewhere. For what only reads, or acts on a node that the operator names."""
+        """Also find a cluster that Railyard did not make. Never use this to scale or delete one."""
         return self._only("clusters", "clusters", "cluster_name", [f"railyard-{name}", name])
 
     def any_cluster(self, name: str) -> Record:
@@ -81,9 +88,9 @@ def without_credentials(cluster: Record) -> Record:
 
 
 def last_phase(record: Record) -> str:
-    phases = sorted(record["phase_transitions"], key=lambda entry: entry["transition_time"])
+    phases = sorted(record.get("phase_transitions") or [], key=lambda entry: entry["transition_time"])
     return str(phases[-1]["phase"]) if phases else "unknown"
 
 
 def live_workers(cluster: Record) -> list[Record]:
-    return [node for node in cluster["gpu_worker_nodes"] if not node.get("deleted_at")]
+    return [node for node in cluster.get("gpu_worker_nodes") or [] if not node.get("deleted_at")]

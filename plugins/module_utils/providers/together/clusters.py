@@ -12,7 +12,7 @@ from ...slurm.script_calls import slurm_commands_in
 from ...text import clean
 from ..hosts import owned_name
 from ..http import Rejected
-from . import volumes
+from . import offers, volumes
 from .client import OUT_OF_STOCK, Record, Together, last_phase, live_workers, without_credentials
 
 FAILED_PHASES = ("CLUSTER_PHASE_ACCEPTANCE_TESTS_FAILED", "CLUSTER_PHASE_NCCL_TESTS_FAILED")
@@ -32,42 +32,49 @@ def ensure_present(
     together: Together, options: Mapping[str, Any], changes: Changes, check_mode: bool
 ) -> dict[str, Any]:
     _check(options)
+    notices = _script_notices(options["scripts"] or {})
     cluster = together.cluster(options["cluster"])
     if cluster is None:
         cluster = _create(together, options, changes, check_mode)
+        if options["scheduler"] == "slurm":
+            notices.append("Only SSH keys that are in your Together account before a cluster is made can log in.")
     else:
         _update(together, cluster, options, changes, check_mode)
     if not check_mode and options["timeout"] and options["billing"] != "scheduled":
         cluster = together.wait(lambda: _if_ready(together, options), options["timeout"], "the cluster is not ready")
-    calls = {
-        name: slurm_commands_in(text or "") for name, text in (options["scripts"] or {}).items() if name.endswith("log")
-    }
-    notices = [
-        f"{name} calls {', '.join(found)}, which can hang the scheduler." for name, found in calls.items() if found
-    ]
     return {"cluster": cluster and without_credentials(cluster), "notices": notices}
 
 
 def ensure_absent(together: Together, options: Mapping[str, Any], changes: Changes, check_mode: bool) -> dict[str, Any]:
     cluster, volume = together.cluster(options["cluster"]), together.volume(options["cluster"])
+    if cluster and volume and options["delete_volumes"] and not options["timeout"]:
+        raise Refusal("The volume can be deleted only when the cluster is gone. Set a timeout above 0, to wait for it.")
     if cluster and cluster["status"] != "Deleting":
         changes.note(f"delete the cluster {cluster['cluster_name']} ({cluster['num_gpus']} x {cluster['gpu_type']})")
         if not check_mode:
             together.delete(f"clusters/{cluster['cluster_id']}")
-    if cluster and not check_mode:
+    if cluster and options["timeout"] and not check_mode:
         together.wait(
             lambda: not together.cluster(options["cluster"]), options["timeout"], "the cluster is still there"
         )
+    kept_volumes = {each["volume_id"]: each for each in (cluster or {}).get("volumes") or []}
     if volume and options["delete_volumes"]:
         volumes.remove(together, volume, changes, check_mode)
-    others = [
-        other for other in (cluster or {}).get("volumes", []) if not volume or other["volume_id"] != volume["volume_id"]
+        kept_volumes.pop(volume["volume_id"], None)
+    elif volume:
+        kept_volumes[volume["volume_id"]] = volume
+    kept = [f"the volume {each['volume_name']} ({each['size_tib']} TiB)" for each in kept_volumes.values()]
+    if cluster and cluster["billing_type"] != "ON_DEMAND":
+        kept.append("the rest of the reserved term")
+    return {"kept": kept}
+
+
+def _script_notices(scripts: Mapping[str, str | None]) -> list[str]:
+    return [
+        f"{name} calls {', '.join(commands)}, which can hang the scheduler."
+        for name, text in scripts.items()
+        if name.endswith(("prolog", "epilog")) and (commands := slurm_commands_in(text or ""))
     ]
-    kept = [volume] * bool(volume and not options["delete_volumes"]) + others
-    lines = [f"the volume {each['volume_name']} ({each['size_tib']} TiB)" for each in kept if each]
-    return {
-        "kept": lines + ["the rest of the reserved term"] * bool(cluster and cluster["billing_type"] != "ON_DEMAND")
-    }
 
 
 def _check(options: Mapping[str, Any]) -> None:
@@ -78,9 +85,12 @@ def _check(options: Mapping[str, Any]) -> None:
         raise Refusal("Together rents GPUs in eights. Set gpus to a multiple of 8.")
     if options["volume_tib"] and options["volume"]:
         raise Refusal("volume_tib makes a volume, and volume names one. Keep one of the two.")
+    if options["reserve_added_gpus"] and options["billing"] != "reserved":
+        raise Refusal("reserve_added_gpus is only for reserved billing. Remove it.")
 
 
 def _config(options: Mapping[str, Any], present: Record) -> Record:
+    """The cluster's configuration with the wanted scripts. Together demands `load_balancer` whenever it is sent."""
     scripts = {name: clean(text) for name, text in (options["scripts"] or {}).items() if text is not None}
     if not scripts:
         return present
@@ -89,45 +99,6 @@ def _config(options: Mapping[str, Any], present: Record) -> Record:
         **present,
         "slurm_startup_scripts": (present.get("slurm_startup_scripts") or {}) | scripts,
     }
-
-
-def _offers(together: Together, options: Mapping[str, Any]) -> list[tuple[str, Record]]:
-    """Each region that will do, in order, with the newest driver that fits. A driver's id is a region's own."""
-    regions, offers, reasons = {region["name"]: region for region in together.regions()}, [], []
-    for name in options["regions"] or regions:
-        drivers = regions.get(name, {}).get("driver_versions", [])
-        fitting = [
-            driver
-            for driver in drivers
-            if options["driver"] in (None, driver["nvidia_driver_version"])
-            and options["cuda"] in (None, driver["cuda_version"])
-        ]
-        if name not in regions:
-            raise Refusal(f"Together has no region {name}. Choose from {', '.join(regions)}.")
-        if options["gpu_type"] not in regions[name]["supported_instance_types"]:
-            reasons.append(f"{name} has {', '.join(regions[name]['supported_instance_types'])}")
-        elif not fitting:
-            reasons.append(
-                f"{name} has "
-                + ", ".join("driver {nvidia_driver_version} with CUDA {cuda_version}".format_map(d) for d in drivers)
-            )
-        else:
-            offers.append(
-                (
-                    name,
-                    max(
-                        fitting,
-                        key=lambda d: [
-                            int(n)
-                            for n in f"{d['nvidia_driver_version']}.{d['cuda_version']}".split(".")
-                            if n.isdigit()
-                        ],
-                    ),
-                )
-            )
-    if not offers:
-        raise Refusal(f"No region has that GPU and driver: {'; '.join(reasons)}. Choose from those.")
-    return offers
 
 
 def _create(together: Together, options: Mapping[str, Any], changes: Changes, check_mode: bool) -> Record | None:
@@ -156,13 +127,11 @@ def _create(together: Together, options: Mapping[str, Any], changes: Changes, ch
         "reserved": f"for {options['days']} days",
         "scheduled": f"from {options['start_time']} to {options['end_time']}",
     }
-    billed = (
-        f"{options['gpus']} x {options['gpu_type']} {term.get(options['billing'], 'by the hour')}"
-        + f", and {size} TiB of storage" * bool(size)
-    )
-    offers = _offers(together, options)
-    tried = ", ".join(name for name, _ in offers)
-    for region, driver in offers:
+    billed = f"{options['gpus']} x {options['gpu_type']} {term.get(options['billing'], 'by the hour')}"
+    if size:
+        billed += f", and {size} TiB of storage"
+    candidates = offers.find(together.regions(), options)
+    for region, driver in candidates:
         request = {key: value for key, value in body.items() if value is not None} | {
             "region": region,
             "nvidia_version_id": driver["id"],
@@ -176,11 +145,11 @@ def _create(together: Together, options: Mapping[str, Any], changes: Changes, ch
             if OUT_OF_STOCK not in str(error) and not (volume and "does not exist in the datacenter" in str(error)):
                 raise
         else:
-            changes.note(
-                f"create {body['cluster_name']} in {region}, with driver {driver['nvidia_driver_version']}", billed
-            )
+            changes.note(f"create {body['cluster_name']} in {region}, {offers.describe(driver)}", billed)
             return created
-    raise Refusal(f"{options['gpu_type']} is out of stock{' beside that volume' * bool(volume)} in {tried}. Try later.")
+    tried = ", ".join(offer.region for offer in candidates)
+    where = f"beside that volume in {tried}" if volume else f"in {tried}"
+    raise Refusal(f"{options['gpu_type']} is out of stock {where}. Try later.")
 
 
 def _update(
@@ -207,12 +176,7 @@ def _update(
     volume = together.volume(options["cluster"]) if options["volume_tib"] else None
     if volume:
         volumes.grow(together, volume, options["volume_tib"], changes, check_mode)
-    body: Record = {}
-    if want != have:
-        body["num_gpus"] = want
-        changes.note(
-            f"scale {name} from {have} to {want} GPUs", f"{want - have} more {cluster['gpu_type']}" * (want > have)
-        )
+    body = _scale(cluster, options, changes) if want != have else {}
     if (config := _config(options, cluster.get("cluster_config") or {})) != (cluster.get("cluster_config") or {}):
         body["cluster_config"] = config
         changes.note(f"change the startup scripts of {name}")
@@ -220,8 +184,28 @@ def _update(
         together.call("PUT", f"clusters/{cluster['cluster_id']}", body=body, repeatable=True)
 
 
+def _scale(cluster: Record, options: Mapping[str, Any], changes: Changes) -> Record:
+    """Return the fields to send. The prepaid GPUs are a part of the total, with a count of their own."""
+    have, want, is_reserved = cluster["num_gpus"], options["gpus"], cluster["billing_type"] == "RESERVED"
+    reserved = cluster.get("num_reserved_gpus", have) if is_reserved else 0
+    change, added = f"scale {cluster['cluster_name']} from {have} to {want} GPUs", want - have
+    if want < reserved:
+        changes.note(f"{change}, giving up {reserved - want} prepaid ones, which may not be refunded")
+        return {"num_gpus": want, "num_reserved_gpus": want}
+    if added < 0:
+        changes.note(change)
+    elif options["reserve_added_gpus"]:
+        changes.note(change, f"{added} more {cluster['gpu_type']} for the rest of the reserved term")
+        return {"num_gpus": want, "num_reserved_gpus": reserved + added}
+    elif is_reserved:
+        changes.note(change, f"{added} more {cluster['gpu_type']} by the hour, outside the reservation")
+    else:
+        changes.note(change, f"{added} more {cluster['gpu_type']}")
+    return {"num_gpus": want}
+
+
 def _if_ready(together: Together, options: Mapping[str, Any]) -> Record | None:
-    """No status means failed. Only the phases say so."""
+    """Together has no status for a failed cluster, so this also reads the phases."""
     cluster = together.cluster(options["cluster"])
     if cluster is None:
         return None

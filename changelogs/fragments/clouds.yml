@@ -1,0 +1,24 @@
+---
+minor_changes:
+  - Add the inventory plugin ``terraform``, which reads an output of Terraform or OpenTofu, and ``railyard init --from terraform``.
+  - gcp_cluster - create no instance that nobody could log in to. See ``os_login``, ``login_user``, ``check_iap`` and ``check_login``.
+  - gcp_cluster - add keys that are new in ``ssh_keys`` to existing instances.
+  - gcp_cluster - give a new node set a compact placement policy. ``compact_placement`` turns that off.
+  - together_cluster - add ``os``, which is required when a driver comes with several systems.
+  - together_cluster - add ``reserve_added_gpus``, and say how the GPUs that a reserved cluster gains are billed.
+  - tir_private_cluster - add ``sku_id`` and ``sku_item_price_id``, and use TIR's current routes.
+  - cloud_facts inventory - on Azure, read the tag ``railyard_placement``, for members of Flexible scale sets.
+bugfixes:
+  - Every request to a provider names Railyard in its User-Agent. Together's gateway is reported to refuse Python's default.
+  - The examples for Google, AWS, Azure and xCAT set a login user, and none asks about a host key at the first login.
+  - The examples for AWS and Azure keep machines that are down, and that for AWS no longer names nodes after the tag ``Name``.
+  - cloud_facts inventory - work in AWS Local Zones, and without the right ``ec2:DescribeInstanceTopology``.
+  - cloud_facts inventory - refuse AWS instances that became one host because they share a ``Name``.
+  - gcp_cluster - let traffic into the GPU networks by address range. The next run mends the rules of an existing cluster.
+  - gcp_cluster - recognise calendar reservations, and refuse a missing image before anything is billed.
+  - tir_cluster - read every page of the list, so that a cluster on a later page is not created again.
+  - together and tir inventories - a missing worker or address is a warning, and no longer stops ``provision`` and ``destroy``.
+  - together and tir inventories - file host keys under the cluster's id, so that a second cluster causes no clash.
+  - together_cluster - do not fail after deleting with ``timeout`` 0, or when Together leaves out an empty list.
+  - xcat inventory - leave out switches, PDUs and BMCs.
+  - xcat inventory - place a node by its ``rack``, not by its management ``switch``. To keep the switch, set ``placement`` to ``[switch]``.
