@@ -176,6 +176,12 @@ def test_saved_outputs_as_shells_write_them(tmp_path, encoding):
     assert read(tmp_path, file="saved") == read(RECORDED, file="outputs.json")
 
 
+def test_another_tool_may_reorder_the_hosts_and_write_numbers_with_a_point():
+    hosts = {"b": HOST | {"gpu_count": 8.0}, "a": HOST | {"address": "192.0.2.10"}}
+    first, second = hosts_output.read_hosts({"version": 1.0, "hosts": hosts})
+    assert (first["name"], second["variables"]["railyard_gpu_count"]) == ("a", 8)
+
+
 def test_a_file_that_is_missing_or_holds_one_bare_output(tmp_path):
     assert "No such file" in refusal(tmp_path, file="saved")
     (tmp_path / "saved").write_text(json.dumps(json.loads(OUTPUTS)["marked"]["value"]))

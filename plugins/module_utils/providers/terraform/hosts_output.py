@@ -47,7 +47,8 @@ def read_hosts(value: object) -> list[SourceHost]:
     if not entries:
         raise Refusal("It lists no host. Add your machines, and apply again.")
     hosts, problems = [], dict[str, list[str]]()
-    for name, entry in entries.items():
+    # Sorted as Terraform prints them, because the first controller is the primary.
+    for name, entry in sorted(entries.items()):
         try:
             hosts.append(_host(name, entry, shared))
         except Refusal as error:
@@ -177,9 +178,10 @@ def _number(entry: Mapping[str, object], field: str, least: int, most: int) -> i
     value = entry.get(field)
     if value is None:
         return None
-    if not re.fullmatch(r"[0-9]{1,9}", str(value)) or not least <= int(str(value)) <= most:
+    match = re.fullmatch(r"([0-9]{1,9})(\.0)?", str(value))
+    if not match or not least <= int(match[1]) <= most:
         raise Refusal(f"`{field}` is not a whole number from {least} to {most}. Correct it.")
-    return int(str(value))
+    return int(match[1])
 
 
 def _kind(value: object) -> str:
