@@ -1,7 +1,7 @@
 PYTHON ?= python3
 LAB_PACKAGES := podman runc mmdebstrap debian-archive-keyring apt-cacher-ng iproute2 openssh-client gnupg
 SCENARIOS := training_cluster single_host maas_rack
-SLOW_SCENARIOS := first_run gpu_stack training_job health large_cluster recovery takeover fail_closed same_result installed \
+SLOW_SCENARIOS := components image terraform first_run gpu_stack training_job health large_cluster recovery takeover fail_closed same_result installed \
 	slurm_upgrade newest_slurm driver_build virtual_machines
 # Molecule finds this file by itself only in a git checkout.
 MOLECULE := molecule --base-config .config/molecule/config.yml
@@ -59,7 +59,7 @@ sanity: env
 		cd ansible_collections/railyard/gpu && ansible-test sanity --python "$$(python -V | grep -o '3\.[0-9]*' | head -1)"
 
 docs: env
-	python -m tools.reference > docs/variables.md
+	python -m tools.docs
 
 # Needs uv.
 lock:

@@ -72,13 +72,26 @@ def xid_to_drain(cluster: Any) -> float:
     return taken
 
 
+def joining(cluster: Any) -> float:
+    """How long three nodes from an image take to join a running cluster, against three bare ones."""
+    lab_cluster.lab("up", "--nodes", "5")
+    bare = seconds(lambda: cluster.site("--limit", "gpu02,gpu03,gpu04"))
+    cluster.play("playbooks/image.yml", "--limit", "gpu05")
+    cluster.start_from_image_of("gpu05")
+    lab_cluster.lab("up", "--nodes", "8")
+    prepared = seconds(lambda: cluster.site("--limit", "gpu05,gpu06,gpu07"))
+    print(f"Three nodes join in {bare:.0f} s when bare, and {prepared:.0f} s from an image", flush=True)
+    return prepared / bare
+
+
 def figures(cluster: Any) -> Iterator[Figure]:
     cluster.site()
-    cluster.grow(8)
+    yield "Joining from an image against bare", joining(cluster), 0.5
     cluster.site()
+    cluster.grow(8)
     unit, whole, slurm = convergence(cluster)
-    yield "An unchanged site.yml, in units", whole / unit, 30
-    yield "--tags slurm, in units", slurm / unit, 10
+    yield "An unchanged site.yml, in units", whole / unit, 18
+    yield "--tags slurm, in units", slurm / unit, 8
     yield "Seconds from a fatal Xid to the drain", xid_to_drain(cluster), 10
     times = [int(word) for word in cluster.root("gpu01", SRUN).split()]
     yield "srun with the prolog against without", statistics.median(times[1::2]) / statistics.median(times[::2]), 1.1

@@ -11,5 +11,5 @@
 
     - name: Name the hosts that are left alone
       ansible.builtin.debug:
-        msg: "A provider runs Slurm on {{ groups.provider_slurm | length }} hosts, so Railyard changes nothing there."
+        msg: "A provider runs Slurm on the hosts of provider_slurm, so Railyard changes nothing there."
       when: groups.provider_slurm | default([]) | length > 0

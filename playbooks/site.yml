@@ -6,11 +6,16 @@
   hosts: "{{ groups | railyard.gpu.members_of }}"
   gather_facts: false
   become: true
-  roles: [railyard.gpu.cluster]
+  vars: {railyard_own_playbook: true}
+  tasks:
+    - name: Apply every role
+      ansible.builtin.import_role: {name: railyard.gpu.cluster, rolespec_validate: false}
 
 - name: Verify the cluster
   hosts: "{{ groups | railyard.gpu.members_of }}"
   gather_facts: false
   become: true
-  roles:
-    - {role: railyard.gpu.verify, tags: [always]}
+  tasks:
+    - name: Ask Slurm, and sum up
+      ansible.builtin.import_role: {name: railyard.gpu.verify, rolespec_validate: false}
+      tags: [always]

@@ -17,7 +17,7 @@
       ignore_unreachable: true
       when: upgrade_slurm | default(none) is truthy
 
-    - name: Keep the controllers ahead of the nodes
+    - name: Refuse to move nodes ahead of the controllers
       ansible.builtin.fail:
         msg: Slurm's controllers move first. Include slurm_controller in --limit.
       when: upgrade_slurm | default(none) is truthy and groups.slurm_controller is not subset(ansible_play_hosts)
@@ -27,7 +27,7 @@
   gather_facts: false
   become: true
   check_mode: true
-  vars: {upgrade_phase: looking}
+  vars: {upgrade_phase: looking, railyard_own_playbook: true}
   roles: [railyard.gpu.cluster]
 
 - name: Move Slurm's controllers
@@ -38,9 +38,9 @@
   tasks:
     - name: Leave out the hosts that are not in the plan
       ansible.builtin.meta: end_host
-      when: upgrade_slurm | default(none) is falsy or inventory_hostname not in preflight_plan.hosts | default({})
+      when: upgrade_slurm | default(none) is falsy or inventory_hostname not in preflight_plan.host_plans | default({})
 
-    - name: Keep Slurm's repository
+    - name: Add Slurm's repository
       ansible.builtin.include_role: {name: railyard.gpu.slurm, tasks_from: repository}
 
     - name: Back up, then move slurmdbd and slurmctld

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from plugins.plugin_utils.variables import CLUSTER_WIDE, specs_by_role
+from plugins.plugin_utils.registry import CLUSTER_WIDE
+from plugins.plugin_utils.variables import specs_by_role
 from tools.collection import ROOT, Option, paragraphs
 
 SCOPES = """\

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from plugins.plugin_utils.variables import CLUSTER_WIDE, specs_by_role
+from plugins.plugin_utils.registry import CLUSTER_WIDE
+from plugins.plugin_utils.variables import specs_by_role
 from tools import reference
 from tools.collection import ROOT, entry_point, paragraphs, roles
 

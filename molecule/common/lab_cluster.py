@@ -119,6 +119,23 @@ class Cluster:
         assert ok is None or (process.returncode == 0) == ok, errors + process.stdout[-2500:]
         return Run(process)
 
+    def apply_roles(self, host, *roles, ok=True, options=(), **variables):
+        """A play of somebody's own, on one host that is in no group."""
+        inventory, playbook = self.write_lone_inventory(host), self.scratch / "own-play.yml"
+        play = {"hosts": "all", "gather_facts": False, "become": True}
+        playbook.write_text(json.dumps([play | {"roles": [f"railyard.gpu.{role}" for role in roles]}]))
+        return self.play(str(playbook), *options, inventory=inventory, ok=ok, **variables)
+
+    def write_lone_inventory(self, host):
+        """With the lab's connection settings and mirrors, and none of its cluster's variables."""
+        known = self.lab_inventory()
+        of_cluster = ("railyard_cluster_name", "slurm_config_overrides", "users_list", "storage_mounts")
+        variables = {key: value for key, value in known["vars"].items() if key not in of_cluster}
+        nodes = known["children"]["gpu_nodes"]
+        path = self.scratch / "alone.yml"
+        path.write_text(json.dumps({"all": {"hosts": {host: variables | nodes["vars"] | nodes["hosts"][host]}}}))
+        return path
+
     def site(self, *options, **variables):
         return self.play("site.yml", *options, **variables)
 
@@ -179,6 +196,14 @@ class Cluster:
         system.podman("commit", "--change", f"LABEL {layout.label}", layout.container("gpu01"), copy)
         self.root("gpu01", "systemctl enable slurmd railyard-health")
         lab("up", "--nodes", str(nodes), "--image", copy)
+
+    def start_from_image_of(self, host):
+        """The hosts that the lab creates from now on start from this one's disk."""
+        layout = Layout.from_environment()
+        image = f"localhost/{layout.prefix}-{host}"
+        system.podman("commit", "--change", f"LABEL {layout.label}", layout.container(host), image)
+        self.destroy(host)
+        lab("up", "--nodes", str(len(self.lab_inventory()["children"]["gpu_nodes"]["hosts"])), "--image", image)
 
     def user(self, script):
         return self.host("login", "researcher").run(script)

@@ -3,6 +3,7 @@
 import io
 import tarfile
 
+from lab_cluster import lab
 from mirror import unit
 
 from railyard.lab.stand_ins.apt import Package, new_signer, write_tree
@@ -118,6 +119,18 @@ def nccl_tests_source():
     with tarfile.open(fileobj=archive, mode="w:gz") as tar:
         tar.addfile(entry, io.BytesIO(makefile))
     return archive.getvalue()
+
+
+def take_driver_away(cluster, mirror, node):
+    """Makes a Debian node one without a driver. Returns the variables with which it gets one from the mirror."""
+    lab("fault", node, "no-driver")
+    cluster.write(node, "/etc/apt/keyrings/archive.asc", mirror.signer.armoured_key)
+    # Debian lacks the headers of the stand-ins' kernel.
+    archive = f"Types: deb\nURIs: {mirror.url}/ubuntu\nSuites: noble\nComponents: main\nArchitectures: all\n"
+    cluster.write(
+        node, "/etc/apt/sources.list.d/headers.sources", f"{archive}Signed-By: /etc/apt/keyrings/archive.asc\n"
+    )
+    return {"nvidia_kernel": KERNEL, "nvidia_repository_url": f"{mirror.url}/cuda", "nccl_tests_enabled": False}
 
 
 def publish(mirror, later=False):

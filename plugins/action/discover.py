@@ -5,13 +5,16 @@ from typing import Any
 
 from ..module_utils.errors import Refusal
 from ..module_utils.host.apt_sources import without_credentials
-from ..module_utils.records import AptQuestion
-from ..plugin_utils.planning import installs, scripts, spelling, storage, values
+from ..module_utils.records import COMPUTE_GROUPS, GROUPS, AptQuestion
+from ..plugin_utils import alone, installs, shortcut, values
+from ..plugin_utils.planning import mounts, scripts, spelling
 from ..plugin_utils.planning.inputs import Host, Inputs
 from ..plugin_utils.probe import ProbeAction
-from ..plugin_utils.variables import CLUSTER_WIDE, Reader, own_names, plain, specs
+from ..plugin_utils.registry import CLUSTER_WIDE, COMPONENTS
+from ..plugin_utils.variables import Reader, own_names, plain, read_by_discovery, roles_in_play, specs
 
-UNREAD = ("scripts_", "provision_", "destroy_", "remove_nodes_", "backup_", "restore_", "upgrade_", "rotate_key_")
+# Ansible imports this file once and then forks for each host, so what is read here is read only once.
+OWN_NAMES, VARIABLES = own_names(), read_by_discovery()
 
 
 class ActionModule(ProbeAction):
@@ -22,13 +25,8 @@ class ActionModule(ProbeAction):
             return dict(plain(variables["preflight_discovered"]))
         reader = Reader(self._templar, variables)
         reader.check_agreement()
-        # Scripts and secrets stay out of the result, which verbose output prints.
-        settings = {
-            name: reader.value(name)
-            for name, spec in specs().items()
-            if not (name in CLUSTER_WIDE or name.startswith(UNREAD) or spec.get("no_log"))
-        }
-        foreign = {*settings["preflight_foreign_variables"], *own_names()}
+        settings = {name: reader.value(name) for name in VARIABLES}
+        foreign = {*settings["preflight_foreign_variables"], *OWN_NAMES}
         problems, notices = spelling.check_variables(variables.keys() - foreign, specs())
         for kind in (*scripts.ONCE_KINDS, "prolog", "epilog"):
             notices += scripts.deadlock_warnings(kind, reader.scripts(kind))
@@ -49,11 +47,13 @@ class ActionModule(ProbeAction):
             "connection_address": self._play_context.remote_addr,
             "remote_user": self._get_remote_user(),
         }
+        result["generation"] = shortcut.generation(variables, settings)
         arguments = {
+            "generation": result["generation"],
             "sysfs": self._task.args.get("sysfs", settings["preflight_sysfs"]),
-            "mount_points": storage.paths_to_examine(settings, exports),
+            "mount_points": mounts.paths_to_examine(settings, exports),
             "scratch_devices": settings["scratch_devices"],
-            "cores": storage.has_weka(settings),
+            "cores": mounts.has_weka(settings),
             "packages": [] if problems else settings["base_packages"],
             "tags": plain(variables["ansible_run_tags"]),
         }
@@ -69,11 +69,17 @@ class ActionModule(ProbeAction):
 def _apt_question(found: dict[str, Any], reader: Reader, variables: dict[str, Any]) -> AptQuestion | None:
     own = found | {"inventory_name": plain(variables["inventory_hostname"]), "groups": plain(variables["group_names"])}
     host = Host(**{field.name: own[field.name] for field in fields(Host)})
-    settings = {name: reader.value(name) for name in ("slurm_topology", "nfs_exports")}
-    groups = {
-        name: plain(variables["groups"].get(name, [])) for name in ("slurm_controller", "slurm_login", "nfs_server")
-    }
-    return installs.question(host, Inputs(groups, settings, [host], silent={}, memory=None))
+    settings = {name: reader.value(name) for name in CLUSTER_WIDE}
+    groups, roles = {name: variables["groups"].get(name, []) for name in GROUPS}, roles_in_play(variables)
+    if not alone.applies(groups, variables["ansible_play_hosts_all"], roles):
+        # A host's packages depend on no other compute node, and their list may be long.
+        others = {name: plain(hosts) for name, hosts in groups.items() if name not in COMPUTE_GROUPS}
+        return installs.question(host, Inputs(others, settings, [host], {}, None), COMPONENTS)
+    inputs = Inputs({}, settings, [host], {}, None, roles=roles, alone=True)
+    try:
+        return installs.question(alone.as_compute_host(host, inputs), inputs, alone.components_in_use(inputs))
+    except Refusal:
+        return None  # The planner reports it.
 
 
 def _without_passwords(settings: dict[str, Any]) -> dict[str, Any]:

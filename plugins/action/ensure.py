@@ -1,12 +1,11 @@
 from __future__ import annotations
 
-import hashlib
-import json
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.host.packages import APT_ENVIRONMENT, FORBID_STARTS
+from ..plugin_utils import shortcut
 from ..plugin_utils.variables import plain
 
 APT_OPTIONS = {
@@ -18,10 +17,6 @@ APT_OPTIONS = {
 }
 
 
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
-
-
 class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
@@ -31,20 +26,32 @@ class ActionModule(ActionBase):
             arguments.setdefault("part", self._part(variables))
         if "status" not in discovered or self._task.delegate_to:
             return self._converge(arguments, variables)
-        discovered_at = discovered["status"]["clock"]
-        if not any(entry.get("secret_content") for entry in arguments.get("files") or []):
-            digest = _digest(arguments)
-            untouched = variables["ansible_facts"].get("railyard_touched_after") != discovered_at
-            if untouched and digest in discovered["holding"]:
+        if self._may_take_shortcut(arguments, variables):
+            digest = shortcut.digest(arguments)
+            if shortcut.still_holds(variables, digest):
                 return {"changed": False, "changes": []}
-            task = _digest(str(self._task.name))
-            arguments["declaration"] = {"task": task, "digest": digest, "tags": plain(self._task.tags)}
+            arguments["declaration"] = {
+                "task": shortcut.digest(plain([variables["role_name"], self._task.name])),
+                "digest": digest,
+                "generation": plain(discovered["generation"]),
+                "tags": plain(self._task.tags),
+            }
         result = self._converge(arguments, variables)
         if result.get("changed") and not self._task.check_mode:
-            result["ansible_facts"] = {"railyard_touched_after": discovered_at}
+            result["ansible_facts"] = {shortcut.TOUCHED: discovered["status"]["clock"]}
             if "change_mark" in result:
                 result["ansible_facts"]["railyard_change_mark"] = result["change_mark"]
         return result
+
+    def _may_take_shortcut(self, arguments: dict[str, Any], variables: dict[str, Any]) -> bool:
+        """Only a task of Railyard's own, which discovery can repeat as it is: as root, with nothing else set."""
+        return bool(
+            variables.get(shortcut.OWN_PLAYBOOK)
+            and variables["preflight_discovered"].get("generation")
+            and variables.get("ansible_collection_name") == "railyard.gpu"
+            and not any(self._task.environment or [])
+            and not any(entry.get("secret_content") for entry in arguments.get("files") or [])
+        )
 
     def _part(self, variables: dict[str, Any]) -> str:
         """What a later run has to include, for this task to be tried again."""

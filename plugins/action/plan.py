@@ -3,17 +3,19 @@ from __future__ import annotations
 import base64
 from contextlib import suppress
 from dataclasses import fields
-from typing import Any
+from typing import Any, cast
 
 from ..module_utils.errors import Finding, Refusal
 from ..module_utils.munge import keys
 from ..module_utils.scheduler import drains
+from ..plugin_utils import alone, planner
+from ..plugin_utils.plan_types import Plan, Refused
 from ..plugin_utils.planning import scripts, stored_state
-from ..plugin_utils.planning.inputs import Host, Inputs, Memory
-from ..plugin_utils.planning.plan import make_plan
+from ..plugin_utils.planning.inputs import Host, Inputs, StoredState
 from ..plugin_utils.probe import ProbeAction
+from ..plugin_utils.registry import CLUSTER_WIDE
 from ..plugin_utils.summary import preflight_lines
-from ..plugin_utils.variables import CLUSTER_WIDE, Reader, plain
+from ..plugin_utils.variables import Reader, plain, roles_in_play
 
 
 class ActionModule(ProbeAction):
@@ -27,31 +29,44 @@ class ActionModule(ProbeAction):
             return dict(plain(variables["preflight_plan"]))
         reader = Reader(self._templar, variables)
         settings = {name: reader.value(name) for name in sorted(CLUSTER_WIDE)}
-        inputs = Inputs(groups=plain(variables["groups"]), settings=settings, hosts=[], silent={}, memory=None)
+        inputs = Inputs(groups=plain(variables["groups"]), settings=settings, hosts=[], unreachable={}, stored=None)
         inputs.second_pass, inputs.check_mode, inputs.fabric_scan = second_pass, self._task.check_mode, scan
-        roles = plain([*variables.get("ansible_role_names", []), *variables.get("ansible_parent_role_names", [])])
-        inputs.removing = "railyard.gpu.remove_nodes" in roles
+        inputs.roles = roles_in_play(variables)
         for kind in ("controller_prolog", "controller_epilog"):
             inputs.warnings += scripts.deadlock_warnings(kind, reader.scripts(kind))
         inputs.problems += reader.problems
         _add_hosts(inputs, by_host)
-        if inputs.controller and inputs.controller not in inputs.silent:
-            try:
-                answer = self.probe({"munge_key": _declared_key(settings)}, variables)
-                inputs.memory = Memory(**{field.name: answer[field.name] for field in fields(Memory)})
-                stored_state.recognise_members(inputs, inputs.memory)
-                inputs.warnings += stored_state.warnings(inputs.memory)
-            except Refusal as error:
-                inputs.problems.append(Finding(inputs.controller, str(error), "Every run needs the controller."))
-        plan = make_plan(inputs)
-        if plan["problems"]:
-            lines = [*(f"- {line}" for line in plan["problems"]), *(f"Warning: {line}" for line in plan["notices"])]
+        answer: Plan | Refused
+        if alone.applies(inputs.groups, by_host.keys(), inputs.roles):
+            answer = alone.make_plan(inputs)
+        else:
+            self._read_controller(inputs, variables)
+            answer = planner.make_plan(inputs)
+        if answer["problems"]:
+            lines = [f"- {line}" for line in answer["problems"]] + [f"Warning: {line}" for line in answer["notices"]]
             outcome = "Slurm and NCCL were left as they are" if second_pass else "Nothing was changed"
             return {"failed": True, "msg": "\n".join([f"{outcome}, because of these problems:", *lines])}
+        plan = cast(Plan, answer)
+        # The task of preflight that fails such a host has already run.
+        if second_pass and (refused := alone.refused_hosts(plan, inputs.roles, variables["ansible_play_batch"])):
+            return {"failed": True, "msg": "\n".join(refused)}
         if self._task.args.get("strict") and plan["skipped_hosts"].keys() & set(variables["ansible_play_batch"]):
             return {"failed": True, "msg": "\n".join(plan["skipped_lines"])}
-        scope = drains.scope_of(roles, plain(variables["ansible_run_tags"]), plain(variables["ansible_skip_tags"]))
-        return {**plan, "report": preflight_lines(plan), "scope": scope}
+        tags, skipped_tags = plain(variables["ansible_run_tags"]), plain(variables["ansible_skip_tags"])
+        plan["report"], plan["scope"] = preflight_lines(plan), drains.scope_of(sorted(inputs.roles), tags, skipped_tags)
+        return dict(plan)
+
+    def _read_controller(self, inputs: Inputs, variables: dict[str, Any]) -> None:
+        if inputs.controller is None or inputs.controller in inputs.unreachable:
+            return
+        try:
+            answer = self.probe({"munge_key": _declared_key(inputs.settings)}, variables)
+        except Refusal as error:
+            inputs.problems.append(Finding(inputs.controller, str(error), "Every run needs the controller."))
+            return
+        inputs.stored = StoredState(**{field.name: answer[field.name] for field in fields(StoredState)})
+        stored_state.recognise_members(inputs, inputs.stored)
+        inputs.warnings += stored_state.warnings(inputs.stored)
 
 
 def _declared_key(settings: dict[str, Any]) -> str | None:
@@ -81,7 +96,7 @@ def _add_hosts(inputs: Inputs, by_host: dict[str, Any]) -> None:
         inputs.problems += [Finding(name, cause, fix) for _, cause, fix in found["problems"]]
         inputs.warnings += [Finding("", cause, fix) for _, cause, fix in found["notices"]]
         if "silent" in found:
-            inputs.silent[name] = found["silent"]
+            inputs.unreachable[name] = found["silent"]
         else:
             found |= {"inventory_name": name, "groups": groups_of[name]}
             inputs.hosts.append(Host(**{field.name: found[field.name] for field in fields(Host)}))

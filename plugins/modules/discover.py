@@ -8,21 +8,42 @@ description:
   - When the host lacks packages of its plan, asks apt whether it could install them.
   - Also checks the host's Railyard variables. It changes nothing, and a host that gives no answer does not fail it.
 author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+extends_documentation_fragment: [railyard.gpu.check_mode.read_only, railyard.gpu.internal]
 options:
   sysfs:
     description: Where sysfs is. The task takes it from C(preflight_sysfs).
     type: path
     default: /sys
-  mount_points: {description: Paths to look at. The task fills these in., type: list, elements: str, default: []}
-  scratch_devices: {description: Disks to look at. Likewise., type: list, elements: str, default: []}
-  cores: {description: Also list the CPUs of each core. Likewise., type: bool, default: false}
-  tags:
-    description: Also check what the M(railyard.gpu.ensure) tasks with these tags last declared. Likewise.
+  mount_points:
+    description: Paths whose mounts and contents are examined. The task takes them from the storage variables.
     type: list
     elements: str
     default: []
-  packages: {description: Also look for these. The task fills them in., type: list, elements: str, default: []}
+  scratch_devices:
+    description: Disks that are examined for use as scratch space. The task takes them from C(scratch_devices).
+    type: list
+    elements: str
+    default: []
+  cores:
+    description: Whether to list the CPUs of each core. The task asks for that on hosts that mount Weka.
+    type: bool
+    default: false
+  tags:
+    description: The run's tags. Only the earlier declarations of M(railyard.gpu.ensure) that have one are checked.
+    type: list
+    elements: str
+    default: []
+  generation:
+    description:
+      - Only the earlier declarations of M(railyard.gpu.ensure) that were made under this digest are checked.
+      - The task sets it inside Railyard's own playbooks. Without it, none is checked.
+    type: str
+    version_added: 0.2.0
+  packages:
+    description: More packages whose installed versions are returned. The task takes them from C(base_packages).
+    type: list
+    elements: str
+    default: []
   apt_question:
     description: Only ask apt whether it could install these packages. The task does that when the host lacks some.
     type: dict
@@ -39,13 +60,42 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-machine: {description: The part that is kept as the node's record., returned: when it answers, type: dict}
-status: {description: "Clock, free space, addresses and local ids.", returned: when it answers, type: dict}
-stack: {description: The GPU and RDMA software that it has., returned: when it answers, type: dict}
-storage: {description: Its mount points and scratch disks., returned: when it answers, type: dict}
-holding: {description: The digests of the declarations that hold., returned: when it answers, type: list, elements: str}
-change_mark: {description: "What tells the host's last change from earlier ones.", returned: when it answers, type: str}
-silent: {description: Why the host gave no answer., returned: when it does not answer, type: str}
+machine:
+  description: The system and the hardware. This part is kept as the node's record.
+  returned: when the host answers
+  type: dict
+  sample: {os: debian, os_version: "13", architecture: x86_64, nvswitches: 4}
+status:
+  description: What is true now and is not stored, such as the clock, free space, addresses and local ids.
+  returned: when the host answers
+  type: dict
+  sample: {hostname: gpu01, has_systemd: true, slurm_running: false}
+stack:
+  description: The GPU and RDMA software that the host has.
+  returned: when the host answers
+  type: dict
+  sample: {has_nvidia_smi: true, driver_modules: open, ofed_loaded: false}
+storage:
+  description: The host's mount points and scratch disks.
+  returned: when the host answers
+  type: dict
+  sample: {in_use: false, has_weka: false, own_units: []}
+holding:
+  description: The digests of the earlier declarations of M(railyard.gpu.ensure) that would change nothing.
+  returned: when the host answers
+  type: list
+  elements: str
+  sample: []
+change_mark:
+  description: A value that is replaced whenever Railyard changes the host. It is empty before the first change.
+  returned: when the host answers
+  type: str
+  sample: ""
+silent:
+  description: Why the host could not be reached.
+  returned: when the host does not answer
+  type: str
+  sample: "Failed to connect to the host via ssh: No route to host"
 """
 
 from pathlib import Path
@@ -63,6 +113,7 @@ ARGUMENTS = {
     "scratch_devices": {"type": "list", "elements": "str", "default": []},
     "cores": {"type": "bool", "default": False},
     "tags": {"type": "list", "elements": "str", "default": []},
+    "generation": {"type": "str"},
     "packages": {"type": "list", "elements": "str", "default": []},
     "apt_question": {"type": "dict"},
     "reuse": {"type": "bool", "default": False},
@@ -82,7 +133,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         "stack": stack,
         "storage": storage,
         "change_mark": change_mark.read(),
-        "holding": declared.still_holding(module, module.params["tags"]),
+        "holding": declared.unchanged_declarations(module, module.params["generation"], module.params["tags"]),
         "status": survey.read_status(),
     }
 

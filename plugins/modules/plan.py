@@ -6,16 +6,20 @@ short_description: Decide everything that a run will do
 description:
   - Reads the controller's records, and combines them with what M(railyard.gpu.discover) registered as
     C(preflight_discovered). Run it once, delegated to the first controller.
+  - For hosts in no cluster, in a play whose roles need none, it reads no records and plans each host by itself.
   - Fails with every problem at once when one of them concerns the whole cluster. It changes nothing.
 author: The Railyard maintainers
-extends_documentation_fragment: railyard.gpu.check_mode
+extends_documentation_fragment: [railyard.gpu.check_mode.read_only, railyard.gpu.internal]
 options:
   munge_key:
     description: A key to compare with the stored one, in base64. The task takes it from C(munge_key).
     type: str
-  strict: {description: Also fail for a problem of one host of this batch., type: bool, default: false}
+  strict:
+    description: Whether the task fails when a host of this batch is left out, instead of going on without it.
+    type: bool
+    default: false
   second_pass:
-    description: Drivers are loaded by now. If nothing was learnt since the first pass, its plan is returned.
+    description: Whether drivers are loaded by now. If nothing was learnt since the first plan, that one is returned.
     type: bool
     default: false
 """
@@ -29,9 +33,40 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-hosts: {description: The decisions for each host that goes on., returned: success, type: dict}
-skipped_hosts: {description: The reason for each host that is left out., returned: success, type: dict}
-notices: {description: Warnings., returned: success, type: list, elements: str}
+host_plans:
+  description: By host and role, the plan that the role reads. It is null where the role has nothing to do.
+  returned: success
+  type: dict
+  sample: {gpu01: {cuda: {packages: [cuda-toolkit-13-0], home: /usr/local/cuda-13.0}, docker: null}}
+  version_added: 0.2.0
+cluster_plans:
+  description: By role, the part of its plan that is the same for every host.
+  returned: success
+  type: dict
+  sample: {munge: {cluster_name: railyard}}
+  version_added: 0.2.0
+alone:
+  description: Whether the hosts were planned as being in no cluster.
+  returned: success
+  type: bool
+  sample: false
+  version_added: 0.2.0
+hosts:
+  description: The same decisions as RV(host_plans), under the keys of version 0.1.0.
+  returned: in a cluster
+  type: dict
+  sample: {gpu01: {name: gpu01, duties: [compute]}}
+skipped_hosts:
+  description: The reason for each host that is left out.
+  returned: success
+  type: dict
+  sample: {gpu02: It has 7 of 8 GPUs (an HGX H100 board has 8)}
+notices:
+  description: Warnings, each with its remedy.
+  returned: success
+  type: list
+  elements: str
+  sample: ["gpu01: Pyxis's source is fetched without a checksum. Set pyxis_sha256."]
 """
 
 import base64

@@ -6,34 +6,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..module_utils.errors import Finding, describe, some_of
+from .plan_types import Plan
+from .registry import COMPONENTS
 
-OPTIONAL_RESULTS = {
-    "container_toolkit_fetched": (
-        "Containers are not set up",
-        "Name a mirror or package files (docs/containers.md), or set enroot_enabled: false.",
-    ),
-    "grafana_fetched": ("Grafana is not set up", "Name a mirror in grafana_url, or set grafana_enabled: false."),
-    "prometheus_targeted": ("Prometheus was not told of these hosts", "Mend the monitoring host, and run again."),
-    "monitoring_retired": ("A former monitoring host was not stopped", "Mend it, or take it out with remove_nodes."),
-    "nccl_tests_built": ("nccl-tests is not built", "Mend that, or set nccl_tests_enabled: false."),
-}
-IDLE_RESULTS = (
-    "rdma_installed",
-    "nvidia_configured",
-    "topology_addressed",
-    "lustre_installed",
-    "weka_installed",
-    "storage_mounted",
-    "storage_unmounted",
-    "scratch_mounted",
-    "docker_installed",
-    "tcpxo_installed",
-    "containers_removed",
-    "ipoib_removed",
-)
+IDLE_RESULTS = [name for component in COMPONENTS.values() for name in component.idle_results]
+OPTIONAL_RESULTS = {name: why for component in COMPONENTS.values() for name, why in component.optional_results.items()}
 
 
-def preflight_lines(plan: dict[str, Any]) -> list[str]:
+def preflight_lines(plan: Plan) -> list[str]:
     return [
         *(f"Ready: {some_of(hosts)} ({kind})" for kind, hosts in plan["kinds"].items()),
         *(line for stack in plan["stacks"] for line in _stack_lines(stack["hosts"], stack["rows"])),
@@ -49,7 +29,7 @@ def _stack_lines(hosts: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def left_undone(variables_by_host: Mapping[str, Mapping[str, Any]], hosts: list[str]) -> list[str]:
-    """From the results that the roles register for steps which need an idle node, or may be given up."""
+    """The changes that wait for an idle node, and the optional steps that were given up."""
     waiting: dict[str, list[str]] = {}
     given_up = []
     for host in hosts:
@@ -66,7 +46,7 @@ def left_undone(variables_by_host: Mapping[str, Mapping[str, Any]], hosts: list[
 
 
 def needing_an_idle_node(variables: Mapping[str, Any]) -> list[str]:
-    """After a run in check mode."""
+    """The changes on one host that a run in check mode has found, and that need an idle node."""
     results = [variables.get(name, {}) for name in IDLE_RESULTS]
     return [change for result in results for change in [*result.get("pending", []), *result.get("changes", [])]]
 

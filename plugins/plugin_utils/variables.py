@@ -16,22 +16,12 @@ from ..module_utils.errors import Finding, Refusal
 from ..module_utils.host.packages import CACHE
 from ..module_utils.text import clean
 from .planning import schema, scripts
+from .planning.inputs import PackageFile
+from .registry import CLUSTER_WIDE, COMPONENTS, SAME_EVERYWHERE, own_roles
 
 ROLES = Path(__file__).parents[2] / "roles"
-# One value serves the whole cluster, and it is the first controller's.
-CLUSTER_WIDE = frozenset(
-    (
-        *("railyard_cluster_name", "users_enabled", "users_list", "users_groups", "munge_key"),
-        *("slurm_conf", "slurm_cgroup_conf", "slurm_dbd_conf", "slurm_config_overrides"),
-        *("slurm_partitions", "slurm_accounts", "slurm_qos", "slurm_topology", "slurm_plugstack"),
-        *("nfs_exports", "enroot_images", "enroot_image_dir", "enroot_credentials"),
-        *("scripts_controller_prolog", "scripts_controller_epilog"),
-        *("backup_schedule", "backup_schedule_dir", "backup_keep", "backup_recipients"),
-    )
-)
-# Each host reads these itself, and all must agree.
-SAME_EVERYWHERE = frozenset(("health_max_drained",))
-FACTS = ("preflight_changed", "railyard_touched_after", "railyard_change_mark", "upgrade_survey")
+# Set by Railyard's own playbooks and plugins.
+FACTS = ("railyard_own_playbook", "railyard_touched_after", "railyard_change_mark", "upgrade_phase")
 
 
 @cache
@@ -55,12 +45,26 @@ def specs() -> dict[str, Any]:
     return {name: spec for options in specs_by_role().values() for name, spec in options.items()}
 
 
+def read_by_discovery() -> list[str]:
+    """Each host's own variables. Secrets stay out, since verbose output prints what discovery returns."""
+    return [
+        name
+        for role, component in COMPONENTS.items()
+        for name, spec in specs_by_role().get(role, {}).items()
+        if component.is_read_by_discovery and name not in CLUSTER_WIDE and not spec.get("no_log")
+    ]
+
+
+def roles_in_play(variables: Mapping[str, Any]) -> set[str]:
+    return own_roles(plain([*variables.get("ansible_role_names", []), *variables.get("ansible_parent_role_names", [])]))
+
+
 @cache
 def own_names() -> frozenset[str]:
     """The results and role variables that Railyard sets itself, which are no misspellings of the operator's."""
     tasks = "".join(path.read_text() for path in ROLES.glob("*/tasks/*.yml"))
     role_variables = "".join(path.read_text() for path in ROLES.glob("*/vars/*.yml"))
-    registered = re.findall(r"(?:^ *register: |\.set_fact:\s+\{?)(\w+)", tasks, re.MULTILINE)
+    registered = re.findall(r"(?:^ *register: |loop_var: |\.set_fact:\s+\{?)(\w+)", tasks, re.MULTILINE)
     return frozenset((*FACTS, *registered, *re.findall(r"^(\w+):", role_variables, re.MULTILINE)))
 
 
@@ -74,6 +78,7 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, (int, float)):
         return int(value) if isinstance(value, int) else float(value)
+    # Joining makes a new string. str() alone would keep Ansible's tags on it.
     return "".join(str(value))
 
 
@@ -83,7 +88,9 @@ class Reader:
     def __init__(self, templar: Any, variables: Mapping[str, Any]) -> None:
         self._templar, self._variables = templar, variables
         self.problems: list[Finding] = []
-        self.controller: str | None = next(iter(variables["groups"].get("slurm_controller", [])), None)
+        # Where there is no controller, the play's first host gives the cluster-wide values.
+        candidates = variables["groups"].get("slurm_controller") or variables.get("ansible_play_hosts_all", [])
+        self.controller: str | None = next(iter(candidates), None)
         hostvars = variables["hostvars"]
         self._own = hostvars[variables["inventory_hostname"]]
         self._of_controller = hostvars[self.controller] if self.controller else {}
@@ -117,9 +124,9 @@ class Reader:
             self.problems.append(Finding("", f"{name} {error}", "Correct that variable."))
             return None
 
-    def package_files(self, name: str, sources: list[str]) -> list[dict[str, str]]:
-        """On a host, each is kept under its checksum."""
-        files = []
+    def package_files(self, name: str, sources: list[str]) -> list[PackageFile]:
+        """Where each file is on the control machine, and the path, made of its checksum, that it gets on a host."""
+        files: list[PackageFile] = []
         for source in sources:
             try:
                 if not self._read(source).startswith(b"!<arch>\ndebian-binary"):

@@ -3,10 +3,10 @@
 import base64
 import copy
 
+from plugins.plugin_utils.planner import make_plan
 from plugins.plugin_utils.planning import schema
-from plugins.plugin_utils.planning.inputs import Host, Inputs, Memory
-from plugins.plugin_utils.planning.plan import make_plan
-from plugins.plugin_utils.planning.storage import paths_to_examine
+from plugins.plugin_utils.planning.inputs import Host, Inputs, StoredState
+from plugins.plugin_utils.planning.mounts import paths_to_examine
 from plugins.plugin_utils.variables import specs
 
 # Without these, every plan would warn of missing checksums and of no shared volume.
@@ -157,7 +157,7 @@ def memory(earlier=None, **state):
         "group_ids": {group["name"]: group["gid"] for group in earlier["groups"]},
     }
     nodes = {node["name"]: node for node in earlier["nodes"]} if earlier else {}
-    return Memory(cluster, nodes, bool(earlier), False, status("ctl", "192.0.2.1", **state), [0.0, 1.0])
+    return StoredState(cluster, nodes, bool(earlier), False, status("ctl", "192.0.2.1", **state), [0.0, 1.0])
 
 
 def plan(hosts, remembered=None, outside=(), silent=None, second=None, **variables):

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.slurm import config, syntax
-from plugins.plugin_utils.planning import values
+from plugins.plugin_utils import values
+from plugins.plugin_utils.planning.inputs import Inputs
 
 RUNNERS = "/usr/local/libexec/railyard"
 SPELLINGS = pytest.mark.parametrize("spell", [str, str.lower, str.upper])
@@ -219,7 +220,7 @@ def test_text_that_would_not_stay_text_is_refused():
         {"slurm_conf": {"Include": "a b"}},
         {"slurm_plugstack": ["optional a.so colour=#fff"]},
     ):
-        assert values.check_cluster_values(settings(**variables), {"gpu_nodes": []})
+        assert values.check_cluster_values(Inputs({"gpu_nodes": []}, settings(**variables), [], {}, None))
 
 
 @pytest.mark.parametrize(("slurm", "has_sizes"), [("23.11.4", False), ("24.05.1", True)])

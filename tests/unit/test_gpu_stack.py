@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from plugins.module_utils.host import apt_sources, gpu_settings
 from plugins.module_utils.versions import dkms
-from plugins.plugin_utils.planning import schema, values
+from plugins.plugin_utils import values
+from plugins.plugin_utils.planning import schema
 from plugins.plugin_utils.summary import preflight_lines
 from railyard.lab.host.hardware import write_files
 

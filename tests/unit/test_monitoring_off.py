@@ -1,16 +1,10 @@
 """Monitoring that is no longer asked for is stopped, and nothing else is."""
 
-import re
-from pathlib import Path
-
-import pytest
 from builders import controller, gpu_nodes, host, memory, plan
 
 from plugins.module_utils.host import monitoring_parts
 from plugins.module_utils.module import Changes
-from plugins.plugin_utils.variables import specs
 
-ROLES = Path(__file__).parents[2] / "roles"
 ON_NODES = ["dcgm_exporter", "node_exporter", "logs"]
 ON_SERVER = ["node_exporter", "grafana", "grafana_repository", "prometheus", "logs", "log_rotation"]
 
@@ -24,11 +18,11 @@ def nodes(**variables):
 
 
 def off(*hosts, **options):
-    return plan([controller(), *hosts], **options)["monitoring_off"]
+    return plan([controller(), *hosts], **options)["cluster_plans"]["monitoring_off"]
 
 
 def test_a_cluster_that_is_as_declared_has_nothing_to_stop():
-    assert off(*gpu_nodes(1)) == off(server(), *nodes()) == {"parts": {}, "former_hosts": []}
+    assert (off(*gpu_nodes(1)), off(server(), *nodes())) == (None, None)
 
 
 def test_an_emptied_group_stops_every_part():
@@ -41,7 +35,7 @@ def test_a_replaced_server_is_still_watched():
 
 
 def test_the_old_server_goes_on_until_the_new_one_is_there():
-    assert not off(server(["slurm_login"]), *nodes(), outside=[server(name="new", number=6)])["parts"]
+    assert off(server(["slurm_login"]), *nodes(), outside=[server(name="new", number=6)]) is None
 
 
 def test_each_switch_stops_its_own_part():
@@ -85,11 +79,3 @@ def test_hooks_go_and_data_and_a_sites_own_services_stay(tmp_path, monkeypatch):
     assert done == ["stop nvidia-dcgm-exporter", "disable nvidia-dcgm-exporter"]
     assert {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*") if path.is_file()} == kept
     assert turn_off(check_mode=False) == []
-
-
-@pytest.mark.parametrize("role", ["exporters", "firewall", "grafana", "logs", "prometheus", "users"])
-def test_no_role_reads_a_variable_raw_whose_emptiness_means_its_default(role):
-    text = "".join(path.read_text() for part in ("tasks", "templates") for path in (ROLES / role / part).iterdir())
-    with_default = [name for name, spec in specs().items() if spec["default"] not in (None, {})]
-    raw = [name for name in with_default if re.search(rf"(?<![\w.]){name}\b(?! or \[\])", text)]
-    assert raw == []

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from plugins.module_utils.hardware import processors, sysfs
 from plugins.module_utils.slurm import config
 from plugins.module_utils.topology import nccl_files, nccl_xml, pairing
-from plugins.plugin_utils.planning.node_network import ipoib_address
+from plugins.plugin_utils.components.topology import ipoib_address
 from railyard.lab.host import hardware
 from railyard.lab.hosts import load_profile
 

@@ -22,7 +22,7 @@ def test_pitfall_every_download_is_listed_and_follows_its_mirror_variable():
     assert addresses - variables == {"prometheus_pagerduty_url"}
     assert all(url.startswith(specs()[variable]["default"]) for url, variable in listed)
     mirrored = planned(**{name: f"http://mirror/{name}" for name in variables})
-    assert set(re.findall(r"https?://[\w.-]+", repr(mirrored))) == {"http://mirror"}
+    assert set(re.findall(r"https?://[\w.-]+", repr(mirrored))) == {"http://mirror", "https://events.pagerduty.com"}
 
 
 def test_pitfall_no_task_or_template_has_an_address_of_its_own():

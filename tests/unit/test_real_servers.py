@@ -11,8 +11,9 @@ from plugins.module_utils.containers import hooks
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.hardware import nvidia_smi, pcie, processors, sysfs
 from plugins.module_utils.host import nvidia_driver, stack_survey, survey
-from plugins.plugin_utils.planning import installs
+from plugins.plugin_utils import installs
 from plugins.plugin_utils.planning.inputs import Inputs
+from plugins.plugin_utils.registry import COMPONENTS
 from plugins.plugin_utils.summary import preflight_lines, site_lines
 from plugins.plugin_utils.variables import specs
 from railyard.lab.host.hardware import write_acs, write_files
@@ -43,13 +44,13 @@ def by_path(files):
 
 def question(node):
     groups = {"slurm_controller": ["ctl"], "gpu_nodes": ["gpu01"]}
-    return installs.question(node, Inputs(groups, settings(), [node], {}, None))
+    return installs.question(node, Inputs(groups, settings(), [node], {}, None), COMPONENTS)
 
 
 def test_nightly_updates_are_guarded_on_every_host_unless_that_is_turned_off():
     paths = ("/etc/needrestart/conf.d/railyard.conf", "/etc/apt/apt.conf.d/99railyard-updates")
-    hosts = plan([controller(), gpu_node(base_guard_updates=False)])["hosts"]
-    on, off = (by_path(hosts[name]["apt_files"]) for name in ("ctl", "gpu01"))
+    hosts = plan([controller(), gpu_node(base_guard_updates=False)])["host_plans"]
+    on, off = (by_path(hosts[name]["base"]["apt_files"]) for name in ("ctl", "gpu01"))
     assert [(on[path]["state"], off[path]["state"]) for path in paths] == [("file", "absent")] * 2
     assert 'Package-Blacklist:: "mariadb-";' in on[paths[1]]["content"]
 
@@ -152,7 +153,7 @@ def test_acs_and_the_iommu_are_in_preflight_and_the_summary(tmp_path):
 def test_docas_key_is_the_one_beside_the_release():
     def key(**variables):
         sources = planned(gpu_node(machine=UBUNTU, rdma_stack="doca", rdma_doca_version="3.2.3", **variables))
-        (download,), (source,) = sources["repositories"]["downloads"], sources["repositories"]["files"]
+        (download,), (source, _) = sources["rdma"]["downloads"], sources["rdma"]["first_files"]
         assert f"Signed-By: {download['path']}\n" in source["content"]
         return download["url"].partition("/doca/")[2], Path(download["path"]).suffix
 
@@ -170,7 +171,7 @@ def test_a_lustre_server_may_refuse_railyards_limit_and_not_the_operators():
     def line(**variables):
         node = gpu_node(storage_mounts=[{"path": "/l", "type": "lustre", "source": "mds@tcp:/l"}], **variables)
         template = (ROOT / "roles/lustre/templates/railyard-lustre-tuning.service.j2").read_text()
-        unit = jinja2.Template(template).render(preflight_host=planned(node))
+        unit = jinja2.Template(template).render(lustre_plan=planned(node)["storage"]["lustre"])
         return next(line for line in unit.splitlines() if "max_mod_rpcs" in line)
 
     assert line().startswith("ExecStart=-lctl")
@@ -226,9 +227,9 @@ def test_rdma_modules_are_looked_for_in_the_kernels_own_lists(tmp_path):
 
 def test_opensm_keeps_off_the_ports_that_manage_nvlink():
     node = gpu_node(adapters=3, rdma_opensm=True, stack={"port_guids": {"0000:41:00.0": "0002c9030002fce9"}})
-    assert planned(node)["rdma"]["files"] == []
+    assert "/etc/default/opensm" not in by_path(planned(node)["rdma"]["files"])
     node.machine["adapters"][0]["manages_nvlink"] = True
-    (file,) = planned(node)["rdma"]["files"]
+    file = by_path(planned(node)["rdma"]["files"])["/etc/default/opensm"]
     assert file["content"].endswith('PORTS="0x0002c9030002fce9 0x0000000b00000002"\n')
     (command,) = planned(node)["rdma"]["commands"]
     assert command["run"] == ["systemctl", "stop", "opensm@0x0000000b00000000.service"]
@@ -306,7 +307,7 @@ def test_turning_the_kernels_hold_off_lifts_the_holds_that_railyard_placed(wante
 
 def test_pyxis_is_turned_off_by_emptying_the_file_that_slurmctld_needs(tmp_path, monkeypatch):
     node = host("gpu01", 11, stack={"hooks": [hooks.PLUGSTACK]})
-    turned_off = plan([controller(), node])["hosts"]["gpu01"]["containers"]["turned_off"]
+    turned_off = plan([controller(), node])["host_plans"]["gpu01"]["container_toolkit"]["turned_off"]
     assert turned_off["files"] == [{"path": hooks.PLUGSTACK, "content": ""}]
     monkeypatch.setattr(hooks, "PLUGSTACK", str(tmp_path / "plugstack"))
     (tmp_path / "plugstack").touch()

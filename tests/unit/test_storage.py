@@ -12,7 +12,8 @@ from plugins.module_utils.hardware import processors
 from plugins.module_utils.slurm import config
 from plugins.module_utils.slurm import nodes as node_lines
 from plugins.module_utils.storage import mounts, scratch
-from plugins.plugin_utils.planning import storage, values
+from plugins.plugin_utils import values
+from plugins.plugin_utils.planning.mounts import unit_name
 from railyard.lab.host.hardware import write_files
 
 NFS = {"path": "/data", "type": "nfs", "source": "filer:/export"}
@@ -147,8 +148,7 @@ def test_cores_are_in_hwlocs_order(captures, tmp_path, name):
 @given(st.from_regex(r"(/\.?[a-c+_-][a-c.+_-]{0,3}){1,3}", fullmatch=True))
 def test_units_are_named_as_systemd_names_them(path):
     assert (
-        storage.unit_name(path)
-        == subprocess.check_output(["systemd-escape", "-p", "--suffix=mount", path], text=True).strip()
+        unit_name(path) == subprocess.check_output(["systemd-escape", "-p", "--suffix=mount", path], text=True).strip()
     )
 
 

@@ -16,7 +16,7 @@ from plugins.module_utils import metrics
 from plugins.module_utils.backup import archive, calendar_event, controller, encryption, schedule, slurm_data
 from plugins.module_utils.errors import Refusal
 from plugins.plugin_utils import bundle
-from plugins.plugin_utils.planning import backups
+from plugins.plugin_utils.components import backup as backup_component
 from plugins.plugin_utils.variables import specs
 
 # The example in age's README.
@@ -139,14 +139,14 @@ def backup_settings(**variables):
     ],
 )
 def test_bad_values_are_refused_and_no_key_is_shown(name, value):
-    (problem,) = backups.check(backup_settings(**{name: value}))
+    (problem,) = backup_component.check(backup_settings(**{name: value}))
     assert name in problem.cause
     assert "SESAME" not in str(problem)
 
 
 def test_nothing_is_scheduled_unless_asked_for():
-    assert (backups.check(backup_settings()), backups.plan(backup_settings())) == ([], None)
-    assert backups.plan(backup_settings(backup_schedule=" Sun  03:00\n"))["schedule"] == "Sun 03:00"
+    assert (backup_component.check(backup_settings()), backup_component.scheduled(backup_settings())) == ([], None)
+    assert backup_component.scheduled(backup_settings(backup_schedule=" Sun  03:00\n"))["schedule"] == "Sun 03:00"
 
 
 USUAL_EVENTS = ["daily", "Sun 03:00", "Mon..Fri 0/6:00", "*-*-01 04:30:00 UTC", "*:0/15", "sat,sun", "*-*-* *:*:0/10"]

@@ -6,8 +6,10 @@ from builders import settings
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.plugin_utils.planning import schema, scripts, spelling, values
-from plugins.plugin_utils.variables import CLUSTER_WIDE, specs
+from plugins.plugin_utils import values
+from plugins.plugin_utils.planning import schema, scripts, spelling
+from plugins.plugin_utils.registry import CLUSTER_WIDE
+from plugins.plugin_utils.variables import specs
 from tools import reference
 
 ROOT = Path(__file__).parents[2]

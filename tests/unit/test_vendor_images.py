@@ -22,7 +22,7 @@ SETTINGS = st.dictionaries(NAMES, st.sampled_from(["1", "=x:1", ""]))
 
 def planned(machine=None, stack=None, **variables):
     result = plan([controller(), host("gpu01", 11, machine=machine, stack=stack, **variables)])
-    return result["hosts"]["gpu01"] | {"notices": " ".join(result["notices"])}
+    return result["host_plans"]["gpu01"] | {"notices": " ".join(result["notices"])}
 
 
 def as_nccl_reads(text):
@@ -44,10 +44,7 @@ def nccl_conf(tmp_path, monkeypatch):
     monkeypatch.setattr(nccl_settings, "PLANNED", tmp_path / "nccl.json")
 
     def run(text, **variables):
-        network = planned(**variables)["network"]
-        nccl_settings.PLANNED.write_text(
-            json.dumps({"text": network["nccl_conf"], "declared": network["nccl_declared"]})
-        )
+        nccl_settings.PLANNED.write_text(json.dumps(planned(**variables)["nccl"]["settings"]))
         nccl_settings.NCCL_CONF.write_text(text)
         assert (nccl_settings.main([]), nccl_settings.main(["--check"])) == (0, 0)
         return nccl_settings.NCCL_CONF.read_text()
@@ -84,15 +81,15 @@ def test_merging_follows_the_order_of_precedence_and_settles(image, own, declare
 def test_an_images_topology_file_needs_no_warning_and_reaches_containers():
     node = planned({"virtual": True}, {"foreign_nccl": as_nccl_reads(AZURE)}, enroot_enabled=True)
     assert "hides its PCIe switches" not in node["notices"]
-    assert "\n/opt/microsoft/ndv5/topo.xml /opt/microsoft/ndv5/topo.xml none" in node["containers"]["enroot"]["mounts"]
+    assert "\n/opt/microsoft/ndv5/topo.xml /opt/microsoft/ndv5/topo.xml none" in node["enroot"]["mounts"]
     at_our_path = planned(stack={"foreign_nccl": {"NCCL_TOPO_FILE": "/etc/nccl/topology.xml"}})
-    assert at_our_path["network"]["nccl_topology_state"] == "ignored"
+    assert at_our_path["nccl"]["topology_state"] == "ignored"
 
 
 def test_an_images_enroot_settings_stay():
     def conf(text):
         stack = {"foreign_enroot": enroot_files.foreign_settings(text)}
-        return planned(stack=stack, enroot_enabled=True)["containers"]["enroot"]["conf"]
+        return planned(stack=stack, enroot_enabled=True)["enroot"]["conf"]
 
     written = conf("#ENROOT_LOGIN_SHELL y\nENROOT_MOUNT_HOME   y\nENROOT_DATA_PATH /raid/data\n")
     active = [line for line in written.splitlines() if not line.startswith("#")]
@@ -110,8 +107,8 @@ def test_an_images_enroot_settings_stay():
     ],
 )
 def test_enroots_own_apparmor_profile_is_preferred(tmp_path, files, expected):
-    tasks = yaml.safe_load((ROOT / "roles/enroot/tasks/main.yml").read_text())
-    declared = next(task["railyard.gpu.ensure"] for task in tasks if task["name"] == "Keep Enroot")
+    tasks = yaml.safe_load((ROOT / "roles/enroot/tasks/apply.yml").read_text())
+    declared = next(task["railyard.gpu.ensure"] for task in tasks if task["name"] == "Install Enroot")
     assert "/etc/apparmor.d/enroot" not in [file["path"] for file in declared["files"]]
     command = next(each for each in declared["commands"] if "dpkg-dist" in repr(each))
     for name, text in (files | {"ours": "ours"}).items():
@@ -127,17 +124,17 @@ def test_enroots_own_apparmor_profile_is_preferred(tmp_path, files, expected):
 @pytest.mark.parametrize("package", ["docker-ce", "moby-engine"])
 def test_an_images_docker_is_neither_replaced_nor_stopped(package):
     stack = {"packages": {package: "28"}, "hooks": [hooks.DOCKER_AT_BOOT]}
-    on = planned(stack=stack, docker_enabled=True)["containers"]
-    assert (on["docker_packages"], on["docker_marks"]) == ([package], [])
-    assert planned(stack=stack)["containers"]["turned_off"] is None
+    on = planned(stack=stack, docker_enabled=True)["docker"]
+    assert (on["packages"], on["marks"]) == ([package], [])
+    assert planned(stack=stack)["container_toolkit"]["turned_off"] is None
 
 
 def test_only_a_docker_that_railyard_installed_is_stopped():
     def stopped(before):
-        marks = planned(stack={"packages": before}, docker_enabled=True)["containers"]["docker_marks"]
+        marks = planned(stack={"packages": before}, docker_enabled=True)["docker"]["marks"]
         after = {"packages": {"docker.io": "26", "containerd": "1"}, "hooks": [hooks.DOCKER_AT_BOOT]}
         node = planned(stack=after | {"own_packages": [Path(mark["path"]).name for mark in marks]})
-        services = (node["containers"]["turned_off"] or {}).get("services", [])
+        services = (node["container_toolkit"]["turned_off"] or {}).get("services", [])
         return [service["name"] for service in services], "left running" in node["notices"]
 
     assert stopped({}) == (["docker.socket", "docker.service", "containerd.service"], False)
@@ -149,11 +146,11 @@ def test_the_hooks_of_a_feature_go_with_it():
     stack = {"hooks": [*hooks.ENROOT, *hooks.TCPXO, hooks.ENROOT_AT_BOOT]}
 
     def removed(**variables):
-        return {file["path"] for file in planned(stack=stack, **variables)["containers"]["turned_off"]["files"]}
+        return {file["path"] for file in planned(stack=stack, **variables)["container_toolkit"]["turned_off"]["files"]}
 
     assert removed(tcpxo_enabled=True) == set(hooks.ENROOT)
     assert removed(enroot_enabled=True) == set(hooks.TCPXO)
-    assert planned(stack=stack, enroot_enabled=True, tcpxo_enabled=True)["containers"]["turned_off"] is None
+    assert planned(stack=stack, enroot_enabled=True, tcpxo_enabled=True)["container_toolkit"]["turned_off"] is None
 
 
 def test_other_daemons_that_railyard_installed_stop_when_unwanted():
@@ -163,7 +160,7 @@ def test_other_daemons_that_railyard_installed_stop_when_unwanted():
         stack = {"packages": dict.fromkeys(names, "1"), "own_packages": own}
         stack["cached_files"] = ["/var/cache/railyard/weka-install"] if own else []
         node = planned(stack=stack, nvidia_dcgm=False, disks={"has_weka": True})
-        services = (service for part in ("rdma", "gpu", "storage") for service in node[part]["services"])
+        services = (service for part in ("rdma", "nvidia", "storage") for service in node[part]["services"])
         return [service["name"] for service in services if service.get("state") == "stopped"]
 
     assert stopped(names) == [
@@ -174,7 +171,7 @@ def test_other_daemons_that_railyard_installed_stop_when_unwanted():
 
 
 def test_an_empty_switch_means_its_default():
-    assert planned(docker_enabled=True, container_toolkit_enabled=None)["containers"]["docker_has_gpus"]
+    assert planned(docker_enabled=True, container_toolkit_enabled=None)["docker"]["has_gpus"]
     roles = ("docker", "tcpxo", "enroot", "pyxis", "container_toolkit", "base", "nvidia", "rdma")
     assert not [path for role in roles for path in ROOT.glob(f"roles/{role}/tasks/*") if "| bool" in path.read_text()]
 

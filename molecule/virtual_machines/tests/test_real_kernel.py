@@ -1,4 +1,5 @@
 import pytest
+import yaml
 from lab_cluster import eventually
 
 from railyard.lab.stand_ins.apt import sha256
@@ -16,6 +17,19 @@ def test_disks_that_are_not_blank_are_refused_with_their_bytes_unchanged(machine
     assert "partitioned has partitions" in text
     machines.root("gpu01", "sync")
     assert [sha256(disk) for disk in disks] == before
+
+
+def test_the_role_scratch_works_alone(machines):
+    variables = yaml.safe_load(machines.inventory.read_text())["all"]
+    node = variables["children"]["gpu_nodes"]["hosts"]["gpu01"]
+    connection = {key: value for key, value in variables["vars"].items() if key.startswith("ansible_")}
+    inventory, playbook = machines.scratch / "alone.yml", machines.scratch / "own-play.yml"
+    inventory.write_text(yaml.safe_dump({"all": {"hosts": {"gpu01": connection | node}}}))
+    playbook.write_text(yaml.safe_dump([{"hosts": "all", "gather_facts": False, "roles": ["railyard.gpu.scratch"]}]))
+    assert machines.play(str(playbook), inventory=inventory).changed_tasks
+    assert machines.root("gpu01", "findmnt -no SOURCE /scratch").startswith("/dev/md")
+    assert machines.root("gpu01", "systemctl is-enabled railyard-scratch") == "enabled"
+    assert machines.play(str(playbook), inventory=inventory).changed_tasks == []
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,7 @@ from ..module import Changes
 from . import apt_sources, downloads, files, packages, services
 from .previous_files import PreviousFiles
 
-# What each task last declared. It says what to check, never that anything is done.
+# What each task last declared. Discovery checks it again in full, so it is never taken as proof of anything.
 DECLARED = Path("/run/railyard-declared")
 
 
@@ -25,18 +25,23 @@ def keep(params: dict[str, Any]) -> None:
     write_atomically(DECLARED / f"{params['declaration']['task']}.json", json.dumps(params).encode())
 
 
-def still_holding(module: AnsibleModule, tags: list[str]) -> list[str]:
-    """Checks each kept declaration in full, and returns the digests of those that would change nothing."""
-    holding, check_mode = [], module.check_mode
+def unchanged_declarations(module: AnsibleModule, generation: str | None, tags: list[str]) -> list[str]:
+    """Checks the kept declarations of this generation, and returns the digests of those that would change nothing."""
+    unchanged, check_mode = [], module.check_mode
     module.check_mode = True
-    for path in DECLARED.glob("*.json"):
-        with suppress(Refusal, OSError, ValueError, KeyError):  # Its own task then looks, and reports.
-            params, foreseen = json.loads(path.read_bytes()), Changes()
-            is_wanted = "all" in tags or set(tags).intersection(params["declaration"]["tags"])
-            if is_wanted and not converge(module, params, foreseen) and not foreseen.done:
-                holding.append(params["declaration"]["digest"])
-    module.check_mode = check_mode
-    return holding
+    try:
+        for path in DECLARED.glob("*.json") if generation else []:
+            with suppress(Refusal, OSError, ValueError, KeyError):  # Its own task then looks, and reports.
+                params, foreseen = json.loads(path.read_bytes()), Changes()
+                declaration = params["declaration"]
+                is_wanted = "all" in tags or set(tags).intersection(declaration["tags"])
+                if not is_wanted or declaration["generation"] != generation:
+                    continue
+                if not converge(module, params, foreseen) and not foreseen.done:
+                    unchanged.append(declaration["digest"])
+    finally:
+        module.check_mode = check_mode
+    return unchanged
 
 
 def converge(module: AnsibleModule, params: dict[str, Any], changes: Changes) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils.text import HEADER
+from .entries import File, file_or_absent
 from .inputs import Host
 
 APT_HEADER = HEADER.replace("#", "//", 1)
@@ -28,7 +29,7 @@ UNATTENDED_UPGRADES = f'{APT_HEADER}Unattended-Upgrade::Automatic-Reboot "false"
 )
 
 
-def files(host: Host) -> list[dict[str, str]]:
+def files(host: Host) -> list[File]:
     """Written whether or not needrestart and unattended-upgrades are there, so that they may come later."""
     guarded = host.settings["base_guard_updates"]
     contents = {
@@ -37,7 +38,7 @@ def files(host: Host) -> list[dict[str, str]]:
         "/etc/apt/apt.conf.d/99railyard-updates": UNATTENDED_UPGRADES if guarded else "",
         "/etc/needrestart/conf.d/railyard.conf": NEEDRESTART if guarded else "",
     }
-    return [{"path": path, "state": "file" if text else "absent", "content": text} for path, text in contents.items()]
+    return [file_or_absent(path, text) for path, text in contents.items()]
 
 
 def proxy(host: Host) -> str:

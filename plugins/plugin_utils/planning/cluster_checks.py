@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from ...module_utils.errors import Finding
 from ...module_utils.slurm import config
-from .inputs import Inputs, Memory
+from .inputs import Inputs, StoredState
 
 
 def check_standbys(inputs: Inputs, shared_by_host: dict[str, list[str]]) -> list[Finding]:
@@ -25,9 +25,9 @@ def check_standbys(inputs: Inputs, shared_by_host: dict[str, list[str]]) -> list
     ]
 
 
-def check_mass_drain(skipped: set[str], memory: Memory) -> list[Finding]:
+def check_mass_drain(skipped: set[str], stored: StoredState) -> list[Finding]:
     """A fault that most nodes share is more likely in a variable or the controller than in the nodes."""
-    compute = [node["inventory_name"] for node in memory.nodes.values() if node["definition"]]
+    compute = [node["inventory_name"] for node in stored.nodes.values() if node["definition"]]
     affected = len(skipped.intersection(compute))
     if affected < 2 or affected * 2 <= len(compute):
         return []

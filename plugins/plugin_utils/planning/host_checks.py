@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...module_utils.errors import Finding
 from ...module_utils.host.survey import CLUSTER_ID_FILE
 from ...module_utils.slurm import versions
-from .inputs import Host, Memory
+from .inputs import Host, Inputs, StoredState
 
 SLURM_IDS = [64030, 64030]  # As in Debian's and Ubuntu's packages.
 
@@ -19,17 +19,24 @@ def slurm_release(host: Host) -> versions.Release | None:
     return versions.DISTRIBUTIONS.get((host.machine["os"], host.machine["os_version"]))
 
 
-def slurm_ids(memory: Memory | None) -> list[int]:
-    return memory.status["user_ids"].get("slurm", SLURM_IDS) if memory else SLURM_IDS
+def controller_release(inputs: Inputs) -> versions.Release | None:
+    release = next((slurm_release(h) for h in inputs.hosts if h.inventory_name == inputs.controller), None)
+    if inputs.stored and not release:
+        return versions.release_of(inputs.stored.status["slurm_version"] or "")
+    return release
 
 
-def check_system(host: Host) -> list[Finding]:
+def slurm_ids(stored: StoredState | None) -> list[int]:
+    return stored.status["user_ids"].get("slurm", SLURM_IDS) if stored else SLURM_IDS
+
+
+def check_system(host: Host, needs_slurm: bool = True) -> list[Finding]:
     name, settings, found = host.inventory_name, host.settings, []
     system = (host.machine["os"], host.machine["os_version"])
     if system not in versions.DISTRIBUTIONS and not settings["preflight_allow_unsupported_os"]:
         fix = "Install Ubuntu 24.04 or Debian 13. To try a system like them, set preflight_allow_unsupported_os."
         found.append(Finding(name, f"Its system, {' '.join(system)}, is not supported", fix))
-    elif (release := slurm_release(host)) and (cause := versions.unsupported(release)):
+    elif needs_slurm and (release := slurm_release(host)) and (cause := versions.unsupported(release)):
         fix = "Install Ubuntu 24.04 or Debian 13, or name newer packages in slurm_repository."
         found.append(Finding(name, f"On {' '.join(system)}, {cause}", fix))
     if not host.status["has_systemd"]:
@@ -39,16 +46,16 @@ def check_system(host: Host) -> list[Finding]:
     if free < settings["preflight_min_free_mib"]:
         cause = f"{path} has {free} MiB of disk space free, and needs {settings['preflight_min_free_mib']}"
         found.append(Finding(name, cause, "Free some space, or lower preflight_min_free_mib."))
-    if host.runs_jobs and not host.machine["cpu"]["cores"]:
+    if needs_slurm and host.runs_jobs and not host.machine["cpu"]["cores"]:
         found.append(Finding(name, f"{settings['preflight_sysfs']} shows no processor", "Correct preflight_sysfs."))
     return found
 
 
-def check_against_controller(host: Host, memory: Memory, release: versions.Release | None) -> list[Finding]:
+def check_against_controller(host: Host, stored: StoredState, release: versions.Release | None) -> list[Finding]:
     name, status, found = host.inventory_name, host.status, []
     # Both offsets are ranges, so a slow connection can hide skew but never invent it.
-    ahead = host.clock_offset[0] - memory.clock_offset[1]
-    behind = memory.clock_offset[0] - host.clock_offset[1]
+    ahead = host.clock_offset[0] - stored.clock_offset[1]
+    behind = stored.clock_offset[0] - host.clock_offset[1]
     if max(ahead, behind) > host.settings["preflight_max_clock_skew"]:
         side = "ahead of" if ahead > behind else "behind"
         cause = f"Its clock is {max(ahead, behind):.0f} s or more {side} the controller's"
@@ -56,11 +63,11 @@ def check_against_controller(host: Host, memory: Memory, release: versions.Relea
     if (own := slurm_release(host)) and release and own > release:
         cause = f"Its Slurm {versions.name_of(own)} is newer than the controller's {versions.name_of(release)}"
         found.append(Finding(name, cause, "Give all hosts the same system, or one slurm_repository."))
-    uid = slurm_ids(memory)[0]
+    uid = slurm_ids(stored)[0]
     owner = next((user for user, ids in status["user_ids"].items() if ids[0] == uid), "slurm")
     if owner != "slurm" or status["user_ids"].get("slurm", [uid])[0] != uid:
         found.append(Finding(name, f"The user slurm must have the uid {uid} here too", "Change the uid with usermod."))
-    if status["cluster_id"] and memory.cluster and status["cluster_id"] != memory.cluster["id"]:
+    if status["cluster_id"] and stored.cluster and status["cluster_id"] != stored.cluster["id"]:
         fix = f"To move it here, drain it there, stop Slurm on it and delete its {CLUSTER_ID_FILE}."
         found.append(Finding(name, "It holds the munge key of another Railyard cluster", fix))
     elif status["slurm_running"] and not status["cluster_id"]:

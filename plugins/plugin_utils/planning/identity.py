@@ -8,7 +8,7 @@ from collections import Counter
 
 from ...module_utils.errors import Finding
 from ...module_utils.records import Node
-from .inputs import Host, Memory
+from .inputs import Host, StoredState
 
 HOST_NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 
@@ -74,20 +74,20 @@ def check_against_records(
     ]
 
 
-def check_moves(hosts: list[Host], memory: Memory) -> list[Finding]:
+def check_moves(hosts: list[Host], stored: StoredState) -> list[Finding]:
     """A member that took another name would lose its jobs, and make Slurm give up those of that name too."""
-    machine_ids = Counter(node["machine"]["machine_id"] for node in memory.nodes.values())
-    by_machine = {node["machine"]["machine_id"]: name for name, node in memory.nodes.items()}
+    machine_ids = Counter(node["machine"]["machine_id"] for node in stored.nodes.values())
+    by_machine = {node["machine"]["machine_id"]: name for name, node in stored.nodes.items()}
     found = []
     for host in hosts:
-        if not memory.cluster or host.status["cluster_id"] != memory.cluster["id"]:
+        if not stored.cluster or host.status["cluster_id"] != stored.cluster["id"]:
             continue
         # Railyard has given it its host name. A copy of its disk has that too, but is at another address.
         known_as, machine_id = host.status["hostname"].partition(".")[0], host.machine["machine_id"]
-        if known_as not in memory.nodes and machine_ids[machine_id] == 1:
+        if known_as not in stored.nodes and machine_ids[machine_id] == 1:
             known_as = by_machine[machine_id]
-        record, name = memory.nodes.get(known_as), node_name(host)
-        if record and known_as != name and name in memory.nodes and record["address"] in host.status["addresses"]:
+        record, name = stored.nodes.get(known_as), node_name(host)
+        if record and known_as != name and name in stored.nodes and record["address"] in host.status["addresses"]:
             fix = f"Correct its ansible_host. To rename it, run the playbook remove_nodes for {known_as} first."
             found.append(Finding(host.inventory_name, f"It is the machine that the cluster knows as {known_as}", fix))
     return found

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 from ...module_utils.errors import Finding
 from ...module_utils.records import COMPUTE_GROUPS, Cluster, Machine, Node, StackStatus, Status, StorageStatus
@@ -13,9 +14,15 @@ from ...module_utils.slurm.access import SlurmAccess
 Settings = dict[str, Any]
 
 
+class PackageFile(TypedDict):
+    # On the control machine, and on the host.
+    src: str
+    path: str
+
+
 @dataclass
 class Host:
-    """A host in this run that answered. Its clock is ahead of the control machine's by a value in `clock_offset`."""
+    """A host in this run that answered."""
 
     inventory_name: str
     groups: list[str]
@@ -27,19 +34,24 @@ class Host:
     stack: StackStatus
     storage: StorageStatus
     driver_error: str | None
+    # The least and the most by which its clock can be ahead of the control machine's.
     clock_offset: list[float]
     # The text of nccl_topology_file.
     topology_file: str | None
-    # For enroot and pyxis: each package file's `src` on the control machine and `path` on the host.
-    package_files: dict[str, list[dict[str, str]]]
+    # The operator's own package files, for enroot and for pyxis.
+    package_files: dict[str, list[PackageFile]]
 
     @property
     def runs_jobs(self) -> bool:
         return any(group in self.groups for group in COMPUTE_GROUPS)
 
+    @property
+    def is_gpu_node(self) -> bool:
+        return "gpu_nodes" in self.groups
+
 
 @dataclass
-class Memory:
+class StoredState:
     """What the first controller knows, whether or not it is in this run."""
 
     cluster: Cluster | None
@@ -63,18 +75,34 @@ class Inputs:
     settings: Settings
     hosts: list[Host]
     # Hosts in this run that gave no answer, with the reason.
-    silent: dict[str, str]
+    unreachable: dict[str, str]
     # None when there is no controller, or it could not be read.
-    memory: Memory | None
+    stored: StoredState | None
     problems: list[Finding] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
     # The plan is made twice: before the roles that load drivers, and after them.
     second_pass: bool = False
     check_mode: bool = False
-    # The playbook remove_nodes is running, which needs no record of the nodes that it removes.
-    removing: bool = False
+    # Railyard's roles in this play, by their short names.
+    roles: Collection[str] = ()
+    # The hosts are in no cluster, and each is planned by itself.
+    alone: bool = False
     # What railyard.gpu.fabric returned, if it read anything.
     fabric_scan: dict[str, str] | None = None
+
+    @property
+    def removing(self) -> bool:
+        """The playbook remove_nodes is running, which needs no record of the nodes that it removes."""
+        return "remove_nodes" in self.roles
+
+    @property
+    def for_image(self) -> bool:
+        """The host is to be copied, so it gets software and nothing that belongs to one machine or one cluster."""
+        return "image" in self.roles
+
+    @property
+    def stored_nodes(self) -> dict[str, Node]:
+        return self.stored.nodes if self.stored else {}
 
     @property
     def drivers_are_final(self) -> bool:

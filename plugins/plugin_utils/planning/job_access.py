@@ -22,7 +22,7 @@ class JobAccess(NamedTuple):
 
 
 def plan_access(inputs: Inputs, users: list[User]) -> JobAccess:
-    settings, now = inputs.settings, inputs.memory.access if inputs.memory else None
+    settings, now = inputs.settings, inputs.stored.access if inputs.stored else None
     conf = settings["slurm_conf"]
     locked = _locked(inputs, users)
     accounts = accounting.with_default_account(settings["slurm_accounts"], [user["name"] for user in users], locked)
@@ -50,9 +50,9 @@ def plan_access(inputs: Inputs, users: list[User]) -> JobAccess:
 
 def _locked(inputs: Inputs, users: list[User]) -> dict[str, int]:
     """One who was locked and then taken off the list stays locked."""
-    memory, listed = inputs.memory, {user["name"] for user in users}
-    remembered = memory.cluster["user_ids"] if memory and memory.cluster else {}
-    expired = memory.access["expired_users"] if memory and memory.access else []
+    stored, listed = inputs.stored, {user["name"] for user in users}
+    remembered = stored.cluster["user_ids"] if stored and stored.cluster else {}
+    expired = stored.access["expired_users"] if stored and stored.access else []
     unlisted = {name: remembered[name][0] for name in expired if name in remembered and name not in listed}
     return unlisted | {user["name"]: user["uid"] for user in users if user["locked"]}
 

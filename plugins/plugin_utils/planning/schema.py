@@ -33,6 +33,8 @@ def normalise(path: str, value: Any, spec: Mapping[str, Any], problems: list[Fin
         if spec.get("required"):
             problems.append(Finding("", f"{path} is missing", "Set it."))
         return _default(spec)
+    if kind == "str" and spec.get("no_log") and type(value) is int:
+        value = str(value)  # A password of digits alone, without quotes.
     converted = _convert(value, kind)
     if converted is None:
         actual = next((name for type_, name in KINDS if isinstance(value, type_)), "a mapping")

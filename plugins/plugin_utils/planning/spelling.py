@@ -11,8 +11,6 @@ from ...module_utils.text import closest
 
 # Railyard's prefixes are its roles' names. These names share one only because it is an everyday word.
 EVERYDAY_NAMES = frozenset(f"{word}_{end}" for word in ("base", "scripts") for end in ("dir", "path", "url", "domain"))
-# Set by the playbook upgrade.
-PLAY_VARIABLES = frozenset(("upgrade_phase",))
 # Names from other Slurm tools and from habit, which are too far from ours to be found by likeness.
 SYNONYMS = {
     "slurm_munge_key": "munge_key",
@@ -31,7 +29,7 @@ def check_variables(names: Iterable[str], known: Collection[str]) -> tuple[list[
     problems, warnings = [], []
     otherwise = "If it is your own, list it in preflight_foreign_variables."
     prefixes = {_first_word(name) for name in known}
-    for name in sorted(set(names) - set(known) - EVERYDAY_NAMES - PLAY_VARIABLES):
+    for name in sorted(set(names) - set(known) - EVERYDAY_NAMES):
         # vault_munge_key and the like hold a value for the variable that they name.
         if name.startswith(("ansible_", "_", "vault_")):
             continue

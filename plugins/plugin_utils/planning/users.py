@@ -12,7 +12,7 @@ from typing import Any
 from ...module_utils.errors import Finding, some_of
 from ...module_utils.host.accounts import Group, User
 from ...module_utils.text import clean
-from .inputs import Host, Memory, Settings
+from .inputs import Host, Settings, StoredState
 
 USER_NAME = re.compile(r"[a-z_][a-z0-9_.-]{0,31}")
 FIRST_ID = 20000
@@ -42,15 +42,15 @@ def key_lines(texts: list[str]) -> list[str]:
     return list(dict.fromkeys(line for line in lines if line and not line.startswith("#")))
 
 
-def plan_users(settings: Settings, memory: Memory | None) -> tuple[list[User], list[Group], list[Finding]]:
+def plan_users(settings: Settings, stored: StoredState | None) -> tuple[list[User], list[Group], list[Finding]]:
     """Ids depend only on the variables and the controller, so every slice of a run picks the same ones."""
     if not settings["users_enabled"]:
         return [], [], []
     entries, group_entries = settings["users_list"], settings["users_groups"]
     problems = _check_entries(entries, group_entries)
-    cluster = memory.cluster if memory else None
-    user_ids = (memory.status["user_ids"] if memory else {}) | (cluster["user_ids"] if cluster else {})
-    group_ids = (memory.status["group_ids"] if memory else {}) | (cluster["group_ids"] if cluster else {})
+    cluster = stored.cluster if stored else None
+    user_ids = (stored.status["user_ids"] if stored else {}) | (cluster["user_ids"] if cluster else {})
+    group_ids = (stored.status["group_ids"] if stored else {}) | (cluster["group_ids"] if cluster else {})
     taken = {*itertools.chain(*user_ids.values()), *group_ids.values()}
     taken |= {entry["uid"] for entry in entries} | {entry["gid"] for entry in [*entries, *group_entries]}
     free = (number for number in itertools.count(FIRST_ID) if number not in taken)
@@ -123,11 +123,11 @@ def check_host(host: Host, users: list[User], groups: list[Group]) -> list[Findi
     return found
 
 
-def forgotten_users(settings: Settings, memory: Memory | None) -> list[Finding]:
-    if not (settings["users_enabled"] and memory and memory.cluster):
+def forgotten_users(settings: Settings, stored: StoredState | None) -> list[Finding]:
+    if not (settings["users_enabled"] and stored and stored.cluster):
         return []
-    gone = sorted(memory.cluster["user_ids"].keys() - {entry["name"] for entry in settings["users_list"]})
-    names = [name for name in gone if name in memory.status["user_ids"]]
+    gone = sorted(stored.cluster["user_ids"].keys() - {entry["name"] for entry in settings["users_list"]})
+    names = [name for name in gone if name in stored.status["user_ids"]]
     fix = "To end their access, list them with locked: true."
     return (
         [

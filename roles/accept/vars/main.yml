@@ -1,4 +1,5 @@
 ---
+accept_plan: "{{ preflight_plan.host_plans[inventory_hostname].accept }}"
 # The role also runs on clusters that Railyard did not build, so it has no plan to give an empty variable its default.
 accept_defaults: "{{ lookup('ansible.builtin.file', role_path ~ '/defaults/main.yml') | from_yaml }}"
 accept_options:

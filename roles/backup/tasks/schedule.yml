@@ -1,7 +1,7 @@
 ---
 - name: Back the cluster up on a schedule
   railyard.gpu.ensure:
-    packages: "{{ ['age'] if preflight_plan.backup.recipients else [] }}"
+    packages: "{{ ['age'] if backup_plan.scheduled.recipients else [] }}"
     files: "{{ query('railyard.gpu.program', 'backup.schedule', command='railyard-backup') + backup_own_files }}"
     services:
       - {name: railyard-backup-metrics, watch: [/etc/railyard/backup.json]}
@@ -9,7 +9,7 @@
   vars:
     backup_own_files:
       - {path: /var/lib/railyard-backup, state: directory}
-      - {path: /etc/railyard/backup.json, content: "{{ preflight_plan.backup | to_nice_json }}\n"}
+      - {path: /etc/railyard/backup.json, content: "{{ backup_plan.scheduled | to_nice_json }}\n"}
       - path: /etc/systemd/system/railyard-backup.service
         content: "{{ lookup('ansible.builtin.template', 'railyard-backup.service.j2') }}"
       - path: /etc/systemd/system/railyard-backup.timer

@@ -1,2 +1,3 @@
 ---
-backup_is_scheduled: "{{ preflight_plan.backup is not none and inventory_hostname == groups.slurm_controller[0] }}"
+backup_plan: "{{ preflight_plan.host_plans[inventory_hostname].backup }}"
+backup_is_scheduled: "{{ backup_plan.scheduled is not none }}"

@@ -1,83 +1,174 @@
 ---
-# Included, not imported: a role that --tags or a condition leaves out then costs nothing.
+# Every step of site.yml, in order.
+# A role that few hosts have is included where it has a plan, so that it costs the others one skipped task.
+# A role that several tags need is listed under each, and runs once.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight, tasks_from: check, rolespec_validate: false, allow_duplicates: false}
+  tags: [always]
+
+- name: Your own roles, first
+  ansible.builtin.include_role: {name: "{{ cluster_own_role }}", apply: {tags: [own_roles]}}
+  loop: "{{ cluster_plan.first }}"
+  loop_control: {loop_var: cluster_own_role}
+  tags: [own_roles]
+
 - name: Names, limits and time
-  ansible.builtin.include_role: {name: railyard.gpu.base, apply: {tags: [base]}}
+  ansible.builtin.import_role: {name: railyard.gpu.base, tasks_from: apply, public: false}
   tags: [base]
 
-- name: RDMA, the driver and CUDA
-  ansible.builtin.include_role: {name: railyard.gpu.cuda, apply: {tags: [gpu]}}
+- name: NVIDIA's repositories
+  ansible.builtin.import_role: {name: railyard.gpu.repositories, tasks_from: apply, public: false}
   tags: [gpu]
 
-- name: Topology and NCCL
-  ansible.builtin.include_role: {name: railyard.gpu.nccl, apply: {tags: [gpu]}}
+- name: RDMA
+  ansible.builtin.import_role: {name: railyard.gpu.rdma, tasks_from: apply, public: false}
   tags: [gpu]
 
-- name: Storage
-  ansible.builtin.include_role: {name: railyard.gpu.storage, apply: {tags: [storage]}}
+- name: The driver
+  ansible.builtin.import_role: {name: railyard.gpu.nvidia, tasks_from: apply, public: false}
+  tags: [gpu]
+
+- name: CUDA
+  ansible.builtin.import_role: {name: railyard.gpu.cuda, tasks_from: apply, public: false}
+  tags: [gpu]
+
+- name: Topology
+  ansible.builtin.import_role: {name: railyard.gpu.topology, tasks_from: apply, public: false}
+  tags: [gpu]
+
+- name: NCCL
+  ansible.builtin.import_role: {name: railyard.gpu.nccl, tasks_from: apply, public: false}
+  tags: [gpu]
+
+- name: Topology, for the mounts
+  ansible.builtin.import_role: {name: railyard.gpu.topology, tasks_from: apply, public: false, allow_duplicates: false}
   tags: [storage]
 
+- name: The NFS server
+  ansible.builtin.import_role: {name: railyard.gpu.nfs, tasks_from: apply, public: false}
+  tags: [storage]
+
+- name: Lustre
+  ansible.builtin.include_role: {name: railyard.gpu.lustre, tasks_from: apply, apply: {tags: [storage]}}
+  when: cluster_host_plans.lustre is not none
+  tags: [storage]
+
+- name: Weka
+  ansible.builtin.import_role: {name: railyard.gpu.weka, tasks_from: apply, public: false}
+  tags: [storage]
+
+- name: Scratch space
+  ansible.builtin.import_role: {name: railyard.gpu.scratch, tasks_from: apply, public: false}
+  tags: [storage]
+
+- name: Mounts
+  ansible.builtin.import_role: {name: railyard.gpu.storage, tasks_from: apply, public: false}
+  tags: [storage]
+
+- name: Your own roles, before the users
+  ansible.builtin.include_role: {name: "{{ cluster_own_role }}", apply: {tags: [own_roles]}}
+  loop: "{{ cluster_plan.before_users }}"
+  loop_control: {loop_var: cluster_own_role}
+  tags: [own_roles]
+
 - name: Users
-  ansible.builtin.include_role: {name: railyard.gpu.users, apply: {tags: [users]}}
+  ansible.builtin.import_role: {name: railyard.gpu.users, tasks_from: apply, public: false}
   tags: [users]
 
+- name: Your own roles, before Slurm
+  ansible.builtin.include_role: {name: "{{ cluster_own_role }}", apply: {tags: [own_roles]}}
+  loop: "{{ cluster_plan.before_slurm }}"
+  loop_control: {loop_var: cluster_own_role}
+  tags: [own_roles]
+
+- name: Topology, for Slurm
+  ansible.builtin.import_role: {name: railyard.gpu.topology, tasks_from: apply, public: false, allow_duplicates: false}
+  tags: [slurm]
+
+- name: Munge
+  ansible.builtin.import_role: {name: railyard.gpu.munge, tasks_from: apply, public: false}
+  tags: [slurm]
+
+- name: Your scripts
+  ansible.builtin.import_role: {name: railyard.gpu.scripts, tasks_from: apply, public: false}
+  tags: [slurm]
+
 - name: Slurm
-  ansible.builtin.include_role: {name: railyard.gpu.slurm, apply: {tags: [slurm]}}
+  ansible.builtin.import_role: {name: railyard.gpu.slurm, tasks_from: apply, public: false}
   tags: [slurm]
 
 # Locking a user must stop their jobs too.
 - name: Slurm, when only users were asked for and a lock changes
-  ansible.builtin.include_role: {name: railyard.gpu.slurm, apply: {tags: [users]}}
+  ansible.builtin.include_role: {name: railyard.gpu.slurm, rolespec_validate: false, apply: {tags: [users]}}
   when:
-    - preflight_plan.locks_change and 'slurm' not in ansible_skip_tags
     - "'users' in ansible_run_tags and 'slurm' not in ansible_run_tags and 'all' not in ansible_run_tags"
+    - preflight_plan.cluster_plans.slurm.locks_change and 'slurm' not in ansible_skip_tags
   tags: [users]
 
-- name: Enroot and Pyxis
-  ansible.builtin.include_role: {name: railyard.gpu.pyxis, apply: {tags: [containers]}}
+- name: NVIDIA's repositories, for containers
+  ansible.builtin.import_role: {name: railyard.gpu.repositories, tasks_from: apply, public: false, allow_duplicates: false}
+  tags: [containers]
+
+- name: The container toolkit
+  ansible.builtin.import_role: {name: railyard.gpu.container_toolkit, tasks_from: apply, public: false}
+  tags: [containers]
+
+- name: Enroot
+  ansible.builtin.import_role: {name: railyard.gpu.enroot, tasks_from: apply, public: false}
+  tags: [containers]
+
+- name: Pyxis
+  ansible.builtin.import_role: {name: railyard.gpu.pyxis, tasks_from: apply, public: false}
   tags: [containers]
 
 - name: Docker
-  ansible.builtin.include_role: {name: railyard.gpu.docker, apply: {tags: [containers]}}
-  when: preflight_host.containers.docker_packages | length > 0
+  ansible.builtin.include_role: {name: railyard.gpu.docker, tasks_from: apply, apply: {tags: [containers]}}
+  when: cluster_host_plans.docker is not none
   tags: [containers]
 
 - name: GPUDirect-TCPXO
-  ansible.builtin.include_role: {name: railyard.gpu.tcpxo, apply: {tags: [gpu]}}
-  when: preflight_host.containers.tcpxo
+  ansible.builtin.include_role: {name: railyard.gpu.tcpxo, rolespec_validate: false, apply: {tags: [gpu]}}
+  when: cluster_host_plans.tcpxo is not none
   tags: [gpu]
 
 - name: The example job
-  ansible.builtin.include_role: {name: railyard.gpu.example, apply: {tags: [containers]}}
+  ansible.builtin.import_role: {name: railyard.gpu.example, tasks_from: apply, public: false}
   tags: [containers]
 
 - name: The health agent
-  ansible.builtin.include_role: {name: railyard.gpu.health, apply: {tags: [health]}}
+  ansible.builtin.import_role: {name: railyard.gpu.health, tasks_from: apply, public: false}
   tags: [health]
 
 - name: The acceptance test's tools and schedule
-  ansible.builtin.include_role: {name: railyard.gpu.accept, tasks_from: prepare, apply: {tags: [health]}}
+  ansible.builtin.import_role: {name: railyard.gpu.accept, tasks_from: prepare, public: false}
   tags: [health]
 
 - name: NCCL's tests
-  ansible.builtin.include_role: {name: railyard.gpu.nccl_tests, apply: {tags: [health]}}
-  when: preflight_host.builds_nccl_tests
+  ansible.builtin.include_role: {name: railyard.gpu.nccl_tests, rolespec_validate: false, apply: {tags: [health]}}
+  when: cluster_host_plans.nccl_tests is not none
   tags: [health]
 
 - name: Monitoring
-  ansible.builtin.include_role: {name: railyard.gpu.monitoring, apply: {tags: [monitoring]}}
-  when: preflight_plan.monitoring is not none
+  ansible.builtin.include_role: {name: railyard.gpu.monitoring, tasks_from: apply, apply: {tags: [monitoring]}}
+  when: preflight_plan.cluster_plans.monitoring is not none
   tags: [monitoring]
 
 - name: Monitoring that is no longer wanted
-  ansible.builtin.include_role: {name: railyard.gpu.monitoring_off, apply: {tags: [monitoring]}}
-  when: preflight_plan.monitoring_off.values() is any
+  ansible.builtin.include_role: {name: railyard.gpu.monitoring_off, tasks_from: apply, apply: {tags: [monitoring]}}
+  when: preflight_plan.cluster_plans.monitoring_off is not none
   tags: [monitoring]
 
 - name: The scheduled backup
   ansible.builtin.include_role: {name: railyard.gpu.backup, tasks_from: schedule, apply: {tags: [backup]}}
-  when: "'slurm_controller' in group_names"
+  when: cluster_host_plans.backup is not none
   tags: [backup]
 
 - name: The firewall
-  ansible.builtin.include_role: {name: railyard.gpu.firewall, apply: {tags: [firewall]}}
+  ansible.builtin.import_role: {name: railyard.gpu.firewall, tasks_from: apply, public: false}
   tags: [firewall]
+
+- name: Your own roles, last
+  ansible.builtin.include_role: {name: "{{ cluster_own_role }}", apply: {tags: [own_roles]}}
+  loop: "{{ cluster_plan.last }}"
+  loop_control: {loop_var: cluster_own_role}
+  tags: [own_roles]

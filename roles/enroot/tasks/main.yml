@@ -1,64 +1,14 @@
 ---
-- name: Copy your package files
-  ansible.builtin.copy:
-    src: "{{ item.src }}"
-    dest: "{{ item.path }}"
-    mode: "0644"
-  loop: "{{ preflight_host.containers.uploads }}"
-  diff: false
+# The role with all that it needs. Its own tasks are in apply.yml.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
-- name: Keep Enroot
-  railyard.gpu.ensure:
-    debs: "{{ enroot_plan.debs }}"
-    files:
-      - {path: /etc/enroot/enroot.conf, content: "{{ enroot_plan.conf }}"}
-      - {path: /etc/enroot/mounts.d/50-railyard.fstab, content: "{{ enroot_plan.mounts }}"}
-      # Lets CUDA images start where there is no GPU.
-      - path: /etc/enroot/environ.d/50-railyard.env
-        state: "{{ 'file' if preflight_host.gpu is none else 'absent' }}"
-        content: "NVIDIA_VISIBLE_DEVICES=void\n"
-      - path: /etc/enroot/shared/.credentials
-        state: "{{ 'file' if enroot_plan.shares_credentials else 'absent' }}"
-        secret_content: "{{ enroot_cluster_credentials | railyard.gpu.netrc(for_users=true) }}"
-      - path: /etc/railyard/enroot.apparmor
-        state: "{{ 'file' if enroot_plan.apparmor else 'ignored' }}"
-        content: "{{ lookup('ansible.builtin.file', 'enroot.apparmor', rstrip=false) }}"
-      - path: /etc/systemd/system/railyard-enroot.service
-        content: "{{ lookup('ansible.builtin.template', 'railyard-enroot.service.j2') }}"
-      - path: /usr/local/libexec/railyard/prolog.d/enroot
-        content: "{{ lookup('ansible.builtin.template', 'prolog.sh.j2') }}"
-        mode: "0755"
-      - path: /usr/local/libexec/railyard/epilog.d/enroot
-        content: "{{ lookup('ansible.builtin.template', 'epilog.sh.j2') }}"
-        mode: "0755"
-    commands:
-      - run: [ln, -sf, /usr/share/enroot/hooks.d/50-slurm-pmi.sh, /etc/enroot/hooks.d/]
-        unless: [test, -e, /etc/enroot/hooks.d/50-slurm-pmi.sh]
-      - run: [ln, -sf, /usr/share/enroot/hooks.d/50-slurm-pytorch.sh, /etc/enroot/hooks.d/]
-        unless: [test, -e, /etc/enroot/hooks.d/50-slurm-pytorch.sh]
-      # Enroot's own package may have the profile. dpkg puts it aside as .dpkg-dist where it finds Railyard's.
-      - run: [sh, -c, 'if [ -e "$0.dpkg-dist" ]; then mv "$0.dpkg-dist" "$0"; else install -D -m 644 "$1" "$0"; fi',
-              /etc/apparmor.d/enroot, /etc/railyard/enroot.apparmor]
-        unless: [sh, -c, '[ ! -e "$1" ] || { [ -e "$0" ] && ! { [ -e "$0.dpkg-dist" ] && cmp -s "$0" "$1"; }; }',
-                 /etc/apparmor.d/enroot, /etc/railyard/enroot.apparmor]
-      - run: [apparmor_parser, --replace, /etc/apparmor.d/enroot]
-        unless:
-          - sh
-          - -c
-          - >-
-            ! grep -qsx 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns
-            || grep -q enroot /sys/kernel/security/apparmor/profiles
-    services:
-      - {name: railyard-enroot, watch: [/etc/systemd/system/railyard-enroot.service]}
-  when: enroot_wanted
-  notify: changed
+- name: Apply repositories
+  ansible.builtin.import_role: {name: railyard.gpu.repositories, tasks_from: apply, allow_duplicates: false}
+  when: preflight_plan.host_plans[inventory_hostname].container_toolkit.comes_with_cuda
 
-- name: Import the images
-  railyard.gpu.enroot_images:
-    directory: "{{ enroot_plan.image_dir }}"
-    images: "{{ preflight_plan.images }}"
-    netrc: "{{ enroot_cluster_credentials | railyard.gpu.netrc }}"
-  environment: "{{ preflight_host.proxy_environment }}"
-  when:
-    - inventory_hostname in preflight_plan.importers
-    - inventory_hostname == preflight_plan.importers | select('in', ansible_play_batch) | first
+- name: Apply container_toolkit
+  ansible.builtin.import_role: {name: railyard.gpu.container_toolkit, tasks_from: apply, allow_duplicates: false}
+
+- name: Apply enroot
+  ansible.builtin.import_role: {name: railyard.gpu.enroot, tasks_from: apply, allow_duplicates: false}

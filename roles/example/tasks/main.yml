@@ -1,9 +1,7 @@
 ---
-- name: Install the example
-  railyard.gpu.ensure:
-    files:
-      - path: /usr/local/share/railyard/example/train.py
-        content: "{{ lookup('ansible.builtin.file', 'train.py', rstrip=false) }}"
-      - path: /usr/local/share/railyard/example/train.sbatch
-        content: "{{ lookup('ansible.builtin.file', 'train.sbatch', rstrip=false) }}"
-  when: preflight_host.has_users
+# The role with all that it needs. Its own tasks are in apply.yml.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight}
+
+- name: Apply example
+  ansible.builtin.import_role: {name: railyard.gpu.example, tasks_from: apply, allow_duplicates: false}

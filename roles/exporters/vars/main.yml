@@ -1,4 +1,5 @@
 ---
+exporters_plan: "{{ preflight_plan.host_plans[inventory_hostname].exporters }}"
 # At boot, the one address that it listens on may come after it.
 exporters_waits_for_address: |
   # Written by Railyard. site.yml undoes changes made here.

@@ -18,7 +18,7 @@
 - name: Drop the connection that is already open
   ansible.builtin.meta: reset_connection
 
-- name: Keep the firewall, now that a new connection has passed it
+- name: Confirm the firewall, now that a new connection has passed it
   railyard.gpu.ensure:
     commands:
       - run: [sh, -c, 'cp "$0" "$0.proven"; systemctl stop railyard-firewall-undo.timer; true', /etc/railyard/firewall.nft]

@@ -1,9 +1,7 @@
 ---
-- name: Turn the firewall on
-  ansible.builtin.include_tasks: enable.yml
-  when: preflight_discovered.settings.firewall_enabled
+# The role with all that it needs. Its own tasks are in apply.yml.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
-- name: Turn the firewall off
-  railyard.gpu.ensure:
-    services: [{name: railyard-firewall, state: stopped}]
-  when: not preflight_discovered.settings.firewall_enabled
+- name: Apply firewall
+  ansible.builtin.import_role: {name: railyard.gpu.firewall, tasks_from: apply, allow_duplicates: false}

@@ -1,33 +1,7 @@
 ---
-- name: Set up Grafana
-  when: preflight_host.monitoring.is_server and preflight_discovered.settings.grafana_enabled
-  block:
-    - name: Keep Grafana's repository
-      railyard.gpu.ensure:
-        downloads: "{{ preflight_host.monitoring.grafana.downloads }}"
-        optional_downloads: true
-        files: "{{ preflight_host.monitoring.grafana.files }}"
-      register: grafana_fetched
+# The role with all that it needs. Its own tasks are in apply.yml.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
-    - name: Run Grafana
-      railyard.gpu.ensure:
-        packages: [grafana]
-        files: "{{ grafana_files + query('railyard.gpu.dashboards', '/etc/grafana/railyard') }}"
-        commands:
-          - run:
-              - sh
-              - -c
-              - od -An -N18 -tx1 /dev/urandom | tr -d ' ' | install -m 0640 -g grafana /dev/stdin "$0"
-              - /etc/grafana/admin-password
-            unless: [test, -s, /etc/grafana/admin-password]
-        services:
-          - name: grafana-server
-            watch: "{{ grafana_files | map(attribute='path') }}"
-      vars:
-        grafana_files:
-          - {path: /etc/grafana/grafana.ini, content: "{{ lookup('ansible.builtin.template', 'grafana.ini.j2') }}"}
-          - path: /etc/grafana/provisioning/datasources/railyard.yaml
-            content: "{{ lookup('ansible.builtin.file', 'datasource.yml', rstrip=false) }}"
-          - path: /etc/grafana/provisioning/dashboards/railyard.yaml
-            content: "{{ lookup('ansible.builtin.file', 'dashboards.yml', rstrip=false) }}"
-      when: grafana_fetched.gave_up is undefined
+- name: Apply grafana
+  ansible.builtin.import_role: {name: railyard.gpu.grafana, tasks_from: apply, allow_duplicates: false}

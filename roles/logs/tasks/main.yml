@@ -1,22 +1,7 @@
 ---
-- name: Send the logs to one host
-  railyard.gpu.ensure:
-    packages: "{{ ['rsyslog', 'logrotate'] + (['rsyslog-elasticsearch'] if logs_has_elasticsearch else []) }}"
-    files:
-      - {path: /etc/systemd/journald.conf.d/railyard.conf, content: "[Journal]\nForwardToSyslog=yes\n"}
-      - path: /etc/rsyslog.d/10-railyard.conf
-        content: "{{ none if logs_has_elasticsearch else logs_conf }}"
-        secret_content: "{{ logs_conf if logs_has_elasticsearch else none }}"
-        mode: "0600"
-        validate: [rsyslogd, -N1, -f]
-      - path: /etc/logrotate.d/railyard
-        state: "{{ 'file' if logs_is_server else 'ignored' }}"
-        content: "{{ lookup('ansible.builtin.template', 'logrotate.j2') }}"
-    services:
-      - {name: rsyslog, watch: [/etc/rsyslog.d/10-railyard.conf]}
-      - {name: systemd-journald, watch: [/etc/systemd/journald.conf.d/railyard.conf]}
-  vars:
-    logs_is_server: "{{ preflight_host.monitoring.is_server }}"
-    logs_has_elasticsearch: "{{ logs_is_server and logs_elasticsearch_url is truthy }}"
-    logs_conf: "{{ lookup('ansible.builtin.template', 'rsyslog.conf.j2') }}"
-  when: preflight_discovered.settings.logs_enabled
+# The role with all that it needs. Its own tasks are in apply.yml.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight}
+
+- name: Apply logs
+  ansible.builtin.import_role: {name: railyard.gpu.logs, tasks_from: apply, allow_duplicates: false}

@@ -1,16 +1,7 @@
 ---
-- name: Stop the parts that are turned off, and remove their hooks
-  railyard.gpu.monitoring_off:
-    parts: "{{ preflight_plan.monitoring_off.parts[inventory_hostname] }}"
-  when: inventory_hostname in preflight_plan.monitoring_off.parts
+# The role with all that it needs. Its own tasks are in apply.yml.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
-# No play reaches such a host. Trouble there stops no run, and the summary tells of it.
-- name: Stop the monitoring of hosts that have left Railyard's groups
-  railyard.gpu.monitoring_off:
-    machine_id: "{{ item.machine_id }}"
-  loop: "{{ preflight_plan.monitoring_off.former_hosts }}"
-  run_once: true
-  delegate_to: "{{ item.name }}"
-  ignore_unreachable: true
-  ignore_errors: true
-  register: monitoring_retired  # noqa: var-naming[no-role-prefix]
+- name: Apply monitoring_off
+  ansible.builtin.import_role: {name: railyard.gpu.monitoring_off, tasks_from: apply, allow_duplicates: false}

@@ -1,26 +1,7 @@
 ---
-- name: Fetch the cluster's munge key
-  railyard.gpu.remember:
-    cluster_name: "{{ preflight_plan.slurm.cluster_name }}"
-    munge: true
-    munge_key: "{{ hostvars[preflight_controller].munge_key | default(munge_key) }}"
-  run_once: true
-  delegate_to: "{{ preflight_controller }}"
-  register: munge_stored
-  no_log: true
+# The role with all that it needs. Its own tasks are in apply.yml.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
-- name: Run munge with that key
-  railyard.gpu.ensure:
-    packages: [munge]
-    files:
-      - path: /etc/munge/munge.key
-        secret_content: "{{ munge_stored.encoded_key }}"
-        base64: true
-        owner: munge
-        group: munge
-        mode: "0400"
-      - {path: /etc/railyard/cluster-id, content: "{{ munge_stored.cluster_id }}\n"}
-    services:
-      - {name: munge, watch: [/etc/munge/munge.key], alive: [munge, --no-input]}
-  when: preflight_host.duties | length > 0
-  notify: changed
+- name: Apply munge
+  ansible.builtin.import_role: {name: railyard.gpu.munge, tasks_from: apply, allow_duplicates: false}

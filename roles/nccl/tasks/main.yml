@@ -1,31 +1,13 @@
 ---
-- name: Keep NCCL and its settings
-  railyard.gpu.ensure:
-    packages: "{{ preflight_host.gpu.nccl_packages }}"
-    # An upgrade could bring a build for a CUDA release that the driver cannot run.
-    holds: "{{ preflight_host.gpu.nccl_packages }}"
-    files:
-      - path: /etc/nccl/topology.xml
-        state: "{{ preflight_host.network.nccl_topology_state }}"
-        content: "{{ preflight_host.network.nccl_topology }}"
-      - {path: /etc/railyard/nccl.json, content: "{{ nccl_planned | to_nice_json }}\n"}
-      - path: /usr/local/sbin/railyard-nccl-conf
-        content: "#!/usr/bin/python3\n{{ lookup('ansible.builtin.file', nccl_program) }}\n"
-        mode: "0755"
-      - path: /etc/systemd/system/railyard-nccl-conf.service
-        content: "{{ lookup('ansible.builtin.file', 'railyard-nccl-conf.service', rstrip=false) }}"
-      - path: /etc/systemd/system/railyard-nccl-conf.path
-        content: "{{ lookup('ansible.builtin.file', 'railyard-nccl-conf.path', rstrip=false) }}"
-    commands:
-      - {run: [railyard-nccl-conf], unless: [railyard-nccl-conf, --check]}
-      - run: [systemctl, enable, railyard-nccl-conf.service]
-        unless: [test, -e, /etc/systemd/system/multi-user.target.wants/railyard-nccl-conf.service]
-    services:
-      - {name: railyard-nccl-conf.path, watch: [/etc/systemd/system/railyard-nccl-conf.path]}
-  vars:
-    nccl_planned:
-      text: "{{ preflight_host.network.nccl_conf }}"
-      declared: "{{ preflight_host.network.nccl_declared }}"
-    nccl_program: "{{ role_path }}/../../plugins/module_utils/host/nccl_settings.py"
-  when: preflight_host.gpu is not none and preflight_host.network is not none
-  notify: changed
+# The role with all that it needs. Its own tasks are in apply.yml.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight}
+
+- name: Apply repositories
+  ansible.builtin.import_role: {name: railyard.gpu.repositories, tasks_from: apply, allow_duplicates: false}
+
+- name: Apply topology
+  ansible.builtin.import_role: {name: railyard.gpu.topology, tasks_from: apply, allow_duplicates: false}
+
+- name: Apply nccl
+  ansible.builtin.import_role: {name: railyard.gpu.nccl, tasks_from: apply, allow_duplicates: false}

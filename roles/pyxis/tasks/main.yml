@@ -1,20 +1,17 @@
 ---
-- name: Install your Pyxis package
-  railyard.gpu.ensure:
-    debs: "{{ enroot_plan.pyxis_debs }}"
-  when: enroot_wanted and enroot_plan.pyxis_debs | length > 0
-  notify: changed
+# The role with all that it needs. Its own tasks are in apply.yml.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
-- name: Turn Pyxis on
-  railyard.gpu.pyxis:
-    version: "{{ preflight_discovered.settings.pyxis_version }}"
-    system: "{{ enroot_plan.system }}"
-    runtime_path: "{{ enroot_plan.local }}/pyxis"
-    debs: "{{ enroot_plan.pyxis_debs }}"
-  when: enroot_wanted
-  register: pyxis_enabled
-  notify: changed
+- name: Apply repositories
+  ansible.builtin.import_role: {name: railyard.gpu.repositories, tasks_from: apply, allow_duplicates: false}
+  when: preflight_plan.host_plans[inventory_hostname].container_toolkit.comes_with_cuda
 
-- name: Provide the builds that hosts lack
-  ansible.builtin.include_tasks: provide.yml
-  when: pyxis_enabled.lacks is defined
+- name: Apply container_toolkit
+  ansible.builtin.import_role: {name: railyard.gpu.container_toolkit, tasks_from: apply, allow_duplicates: false}
+
+- name: Apply enroot
+  ansible.builtin.import_role: {name: railyard.gpu.enroot, tasks_from: apply, allow_duplicates: false}
+
+- name: Apply pyxis
+  ansible.builtin.import_role: {name: railyard.gpu.pyxis, tasks_from: apply, allow_duplicates: false}

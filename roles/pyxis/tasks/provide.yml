@@ -13,23 +13,18 @@
 
 - name: Build Pyxis once
   when: pyxis_builders[pyxis_enabled.lacks] == inventory_hostname and pyxis_enabled.lacks not in pyxis_stored.builds
-  vars:
-    pyxis_archive: /var/cache/railyard/pyxis-{{ preflight_discovered.settings.pyxis_version }}.tar.gz
   block:
-    - name: Fetch its source and a compiler
+    - name: Fetch Pyxis's source and a compiler
       railyard.gpu.ensure:
-        downloads:
-          - url: "{{ preflight_discovered.settings.pyxis_url }}/v{{ preflight_discovered.settings.pyxis_version }}.tar.gz"
-            path: "{{ pyxis_archive }}"
-            sha256: "{{ pyxis_sha256 }}"
+        downloads: ["{{ pyxis_plan.source }}"]
         packages: [gcc, libc6-dev, make, "{{ pyxis_enabled.headers }}"]
 
-    - name: Compile it
+    - name: Compile Pyxis
       railyard.gpu.pyxis_build:
-        archive: "{{ pyxis_archive }}"
+        archive: "{{ pyxis_plan.source.path }}"
       register: pyxis_built
 
-    - name: Keep it on the controller
+    - name: Store the build on the controller
       railyard.gpu.builds:
         save: "{{ {pyxis_enabled.lacks: pyxis_built.plugin} }}"
       delegate_to: "{{ preflight_controller }}"
@@ -43,8 +38,8 @@
 
 - name: Install Pyxis and turn it on
   railyard.gpu.pyxis:
-    version: "{{ preflight_discovered.settings.pyxis_version }}"
-    system: "{{ enroot_plan.system }}"
-    runtime_path: "{{ enroot_plan.local }}/pyxis"
+    version: "{{ pyxis_plan.version }}"
+    system: "{{ pyxis_plan.system }}"
+    runtime_path: "{{ pyxis_plan.runtime_path }}"
     builds: "{{ pyxis_stored.builds }}"
   notify: changed

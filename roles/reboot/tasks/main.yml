@@ -1,7 +1,7 @@
 ---
-- name: Keep jobs away
+- name: Drain the node, unless it has jobs
   railyard.gpu.slurm_idle:
-    name: "{{ preflight_host.name }}"
+    name: "{{ reboot_plan.node_name }}"
 
 - name: Reboot the idle host
   ansible.builtin.import_tasks: now.yml

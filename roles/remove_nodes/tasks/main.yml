@@ -39,24 +39,24 @@
 - name: Stop watching them
   railyard.gpu.ensure:
     files: "{{ remove_nodes_found.target_files }}"
-  delegate_to: "{{ preflight_plan.monitoring.server | default(inventory_hostname) }}"
+  delegate_to: "{{ remove_nodes_cluster_plan.monitoring_server or inventory_hostname }}"
   ignore_unreachable: true
   ignore_errors: true
   register: remove_nodes_unwatched
-  when: preflight_plan.monitoring is not none
+  when: remove_nodes_cluster_plan.monitoring_server is not none
 
 - name: Stop exporting to them
   railyard.gpu.ensure:
     files: "{{ remove_nodes_found.export_files }}"
     commands: [{run: [exportfs, -ra], unless: ["false"]}]
-  delegate_to: "{{ preflight_plan.nfs_server or inventory_hostname }}"
-  when: preflight_plan.nfs_server is not none
+  delegate_to: "{{ remove_nodes_cluster_plan.nfs_server or inventory_hostname }}"
+  when: remove_nodes_cluster_plan.nfs_server is not none
 
 - name: Take them out of Slurm and the records
   railyard.gpu.slurm_config:
     nodes: []
     remove: "{{ remove_nodes_found.nodes | list }}"
-    settings: "{{ preflight_plan.slurm }}"
+    settings: "{{ remove_nodes_cluster_plan.settings }}"
   register: remove_nodes_configured
 
 - name: Tell the standby controllers
@@ -64,7 +64,7 @@
     files: "{{ remove_nodes_configured.files }}"
     services:
       - {name: slurmctld, watch: "{{ remove_nodes_configured.files | map(attribute='path') }}"}
-  loop: "{{ preflight_plan.standbys }}"
+  loop: "{{ remove_nodes_cluster_plan.standbys }}"
   delegate_to: "{{ item }}"
   ignore_unreachable: true
 

@@ -1,14 +1,7 @@
 ---
-- name: Fetch the repositories' keys
-  railyard.gpu.ensure:
-    downloads: "{{ preflight_host.repositories.downloads }}"
-    commands: "{{ preflight_host.repositories.commands }}"
-  when: preflight_host.repositories.downloads | length > 0
-  notify: changed
+# The role with all that it needs. Its own tasks are in apply.yml.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
-- name: Keep the repositories
-  railyard.gpu.ensure:
-    components: "{{ preflight_host.repositories.components }}"
-    files: "{{ preflight_host.repositories.files }}"
-  when: (preflight_host.repositories.components + preflight_host.repositories.files) | length > 0
-  notify: changed
+- name: Apply repositories
+  ansible.builtin.import_role: {name: railyard.gpu.repositories, tasks_from: apply, allow_duplicates: false}

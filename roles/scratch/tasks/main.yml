@@ -1,26 +1,7 @@
 ---
-- name: Keep the scratch space
-  railyard.gpu.ensure:
-    only_when_idle: "{{ preflight_host.name }}"
-    packages: [mdadm, e2fsprogs]
-    files:
-      - path: /usr/local/sbin/railyard-scratch
-        content: "#!/usr/bin/python3\n{{ lookup('ansible.builtin.file', scratch_program) }}\n"
-        mode: "0755"
-      - path: /etc/systemd/system/railyard-scratch.service
-        content: "{{ lookup('ansible.builtin.template', 'railyard-scratch.service.j2') }}"
-      - path: /usr/local/libexec/railyard/prolog.d/scratch
-        content: "{{ lookup('ansible.builtin.template', 'prolog.sh.j2') }}"
-        mode: "0755"
-      - path: /usr/local/libexec/railyard/epilog.d/scratch
-        content: "{{ lookup('ansible.builtin.template', 'epilog.sh.j2') }}"
-        mode: "0755"
-    commands:
-      - run: [systemctl, start, railyard-scratch]
-        unless: [mountpoint, -q, "{{ preflight_host.storage.scratch }}"]
-        timeout: 1800
-  vars:
-    scratch_program: "{{ role_path }}/../../plugins/module_utils/storage/scratch.py"
-  when: preflight_host.storage.scratch is not none
-  register: scratch_mounted
-  notify: changed
+# The role with all that it needs. Its own tasks are in apply.yml.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight}
+
+- name: Apply scratch
+  ansible.builtin.import_role: {name: railyard.gpu.scratch, tasks_from: apply, allow_duplicates: false}

@@ -1,13 +1,7 @@
 ---
-- name: Put changed prologs and epilogs on trial
-  railyard.gpu.script_trials:
-    digests: "{{ scripts_deployment.digests }}"
-  when: preflight_host.script_kinds | length > 0 and scripts_deployment.digests | length > 0
-  register: scripts_tried
+# The role with all that it needs. Its own tasks are in apply.yml.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
-- name: Install your scripts, and run those that are due
-  railyard.gpu.ensure:
-    files: "{{ scripts_deployment.files }}"
-    commands: "{{ scripts_deployment.commands }}"
-  when: preflight_host.script_kinds | length > 0
-  notify: changed
+- name: Apply scripts
+  ansible.builtin.import_role: {name: railyard.gpu.scripts, tasks_from: apply, allow_duplicates: false}

@@ -1,3 +1,4 @@
 ---
+scripts_plan: "{{ preflight_plan.host_plans[inventory_hostname].scripts }}"
 scripts_deployment: >-
-  {{ lookup('railyard.gpu.scripts', *preflight_host.script_kinds, slurm_gid=preflight_plan.slurm_ids[1]) }}
+  {{ lookup('railyard.gpu.scripts', *scripts_plan.kinds, slurm_gid=scripts_plan.slurm_gid) }}

@@ -6,17 +6,17 @@
   block:
     - name: Put Slurm's configuration in force
       railyard.gpu.slurm_config:
-        nodes: "{{ preflight_plan.nodes }}"
-        settings: "{{ preflight_plan.slurm }}"
+        nodes: "{{ slurm_cluster_plan.nodes }}"
+        settings: "{{ slurm_cluster_plan.settings }}"
         watch: [/etc/systemd/system/slurmctld.service.d/railyard.conf]
       register: slurm_configured
 
-    - name: Keep the accounts and QOS
+    - name: Set the accounts and QOS
       railyard.gpu.slurm_accounting:
-        cluster_name: "{{ preflight_plan.slurm.cluster_name }}"
-        qos: "{{ preflight_plan.qos }}"
-        accounts: "{{ preflight_plan.accounts }}"
-        locked_users: "{{ preflight_plan.locked_users }}"
+        cluster_name: "{{ slurm_cluster_plan.settings.cluster_name }}"
+        qos: "{{ slurm_cluster_plan.qos }}"
+        accounts: "{{ slurm_cluster_plan.accounts }}"
+        locked_users: "{{ slurm_cluster_plan.locked_users }}"
       register: slurm_accounted
 
 # A standby must follow the configuration even when --limit leaves it out. Its being down stops no run.
@@ -29,7 +29,7 @@
     services:
       - name: slurmctld
         watch: "{{ slurm_configured.files | map(attribute='path') + [slurm_controller_unit.path] }}"
-  loop: "{{ preflight_plan.standbys }}"
+  loop: "{{ slurm_cluster_plan.standbys }}"
   run_once: true
   delegate_to: "{{ item }}"
   ignore_unreachable: true

@@ -14,8 +14,8 @@
         content: "{{ lookup('ansible.builtin.template', 'is-admin.sh.j2') }}"
         mode: "0755"
       - path: /etc/pam.d/sshd
-        block: "{{ lookup('ansible.builtin.file', 'sshd.pam') if preflight_host.restrict_ssh else '' }}"
-    commands: "{{ [slurm_fetch_again] + ([slurm_no_pam_systemd] if preflight_host.restrict_ssh else []) }}"
+        block: "{{ lookup('ansible.builtin.file', 'sshd.pam') if slurm_plan.restrict_ssh else '' }}"
+    commands: "{{ [slurm_fetch_again] + ([slurm_no_pam_systemd] if slurm_plan.restrict_ssh else []) }}"
     services:
       - {name: systemd-logind, watch: [/etc/systemd/logind.conf.d/railyard.conf], optional: true}
       - {name: sackd, state: stopped}

@@ -11,8 +11,8 @@
 
 - name: Put back the queue and the history from a backup
   railyard.gpu.restore:
-    state_directory: "{{ preflight_plan.state_directory }}"
-  when: preflight_plan.restoring
+    state_directory: "{{ slurm_cluster_plan.state_directory }}"
+  when: slurm_cluster_plan.restoring
   register: slurm_restored
   notify: changed
 
@@ -20,7 +20,7 @@
   railyard.gpu.ensure:
     files:
       - path: /etc/slurm/slurmdbd.conf
-        secret_content: "{{ slurm_dbd_conf | railyard.gpu.slurmdbd_conf }}"
+        secret_content: "{{ lookup('railyard.gpu.setting', 'slurm_dbd_conf') | railyard.gpu.slurmdbd_conf }}"
         owner: slurm
         group: slurm
         mode: "0600"
@@ -40,6 +40,6 @@
     services:
       - name: slurmdbd
         watch: [/etc/slurm/slurmdbd.conf, /etc/systemd/system/slurmdbd.service.d/railyard.conf]
-        ready: [sh, -c, "ss -Hltn sport = :{{ preflight_plan.accounting_port }} | grep -q ."]
+        ready: [sh, -c, "ss -Hltn sport = :{{ slurm_cluster_plan.accounting_port }} | grep -q ."]
         alive: [sh, -c, "! systemctl is-active --quiet slurmdbd || sacctmgr --noheader list cluster"]
   notify: changed

@@ -1,26 +1,16 @@
 ---
-- name: Keep Slurm's user and repository
-  ansible.builtin.import_tasks: repository.yml
-  when: preflight_host.duties | length > 0
-  notify: changed
+# The role with all that it needs. Its own tasks are in apply.yml.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
-- name: Prepare the hosts that run Slurm
-  ansible.builtin.import_tasks: prepare.yml
-  when: preflight_host.duties | length > 0
+- name: Apply topology
+  ansible.builtin.import_role: {name: railyard.gpu.topology, tasks_from: apply, allow_duplicates: false}
 
-- name: Set up the controller
-  ansible.builtin.import_tasks: controller.yml
-  when: "'controller' in preflight_host.duties"
-  any_errors_fatal: true
+- name: Apply munge
+  ansible.builtin.import_role: {name: railyard.gpu.munge, tasks_from: apply, allow_duplicates: false}
 
-# The controller must know a node before its slurmd starts, even when --limit leaves the controller out.
-- name: Configure the cluster
-  ansible.builtin.import_tasks: cluster.yml
+- name: Apply scripts
+  ansible.builtin.import_role: {name: railyard.gpu.scripts, tasks_from: apply, allow_duplicates: false}
 
-- name: Set up the compute nodes
-  ansible.builtin.import_tasks: compute.yml
-  when: "'compute' in preflight_host.duties"
-
-- name: Set up the login nodes
-  ansible.builtin.import_tasks: login.yml
-  when: "'login' in preflight_host.duties"
+- name: Apply slurm
+  ansible.builtin.import_role: {name: railyard.gpu.slurm, tasks_from: apply, allow_duplicates: false}

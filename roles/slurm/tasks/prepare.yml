@@ -1,7 +1,7 @@
 ---
 - name: Install Slurm
   railyard.gpu.ensure:
-    packages: "{{ preflight_host.slurm_packages }}"
+    packages: "{{ slurm_plan.packages }}"
     files:
       - {path: /etc/slurm, state: directory}
       - {path: /usr/local/libexec/railyard/prolog.d, state: directory}

@@ -1,4 +1,6 @@
 ---
+slurm_plan: "{{ preflight_plan.host_plans[inventory_hostname].slurm }}"
+slurm_cluster_plan: "{{ preflight_plan.cluster_plans.slurm }}"
 slurm_controller_unit:
   path: /etc/systemd/system/slurmctld.service.d/railyard.conf
   content: "{{ lookup('ansible.builtin.template', 'slurmctld.conf.j2') }}"

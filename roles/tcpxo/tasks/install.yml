@@ -1,37 +1,38 @@
 ---
-- name: Keep Google's repository of apt's transport
+- name: Add the repository of Google's transport for apt
   railyard.gpu.ensure:
     downloads:
-      - {url: "{{ tcpxo_transport_source }}/doc/apt-key.gpg", path: /etc/apt/keyrings/railyard-google.asc}
-      - {url: "{{ tcpxo_module_source }}/doc/repo-signing-key.gpg", path: /etc/apt/keyrings/railyard-artifact-registry.asc}
+      - {url: "{{ tcpxo_plan.transport_url }}/doc/apt-key.gpg", path: /etc/apt/keyrings/railyard-google.asc}
+      - {url: "{{ tcpxo_plan.module_url }}/doc/repo-signing-key.gpg", path: /etc/apt/keyrings/railyard-artifact-registry.asc}
     files:
       - path: /etc/apt/sources.list.d/railyard-artifact-registry.sources
         content: |
           Types: deb
-          URIs: {{ tcpxo_transport_source }}
+          URIs: {{ tcpxo_plan.transport_url }}
           Suites: apt-transport-artifact-registry-stable
           Components: main
           Signed-By: /etc/apt/keyrings/railyard-google.asc /etc/apt/keyrings/railyard-artifact-registry.asc
   notify: changed
 
-- name: Keep the repository of the kernel module
+- name: Add the repository of TCPXO's kernel module
   railyard.gpu.ensure:
     packages: [apt-transport-artifact-registry]
     files:
       - path: /etc/apt/sources.list.d/railyard-tcpxo.sources
         content: |
           Types: deb
-          URIs: {{ 'ar+' if tcpxo_module_source.endswith('.pkg.dev') else '' }}{{ tcpxo_module_source }}/projects/gce-ai-infra
+          URIs: {{ 'ar+' if tcpxo_plan.module_url.endswith('.pkg.dev') else '' }}{{ tcpxo_plan.module_url }}/projects/gce-ai-infra
           Suites: gpudirect-tcpxo-apt
           Components: main
           Architectures: all
           Signed-By: /etc/apt/keyrings/railyard-artifact-registry.asc
   notify: changed
 
-- name: Keep the module, the plugin and the jobs' hooks
+- name: Install TCPXO's module, plugin and job hooks
   railyard.gpu.ensure:
-    only_when_idle: "{{ preflight_host.name }}"
-    packages: "{{ ['dkms', 'dmabuf-import-helper'] + ['linux-headers-'] | product(preflight_host.gpu.kernels) | map('join') }}"
+    only_when_idle: "{{ tcpxo_plan.node_name }}"
+    disturbs: [gpus]
+    packages: "{{ tcpxo_plan.packages }}"
     kernel_modules: [import_helper]
     files:
       - {path: /etc/modules-load.d/railyard-tcpxo.conf, content: "import_helper\n"}

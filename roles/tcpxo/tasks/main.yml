@@ -1,4 +1,17 @@
 ---
-- name: Set up GPUDirect-TCPXO
-  ansible.builtin.include_tasks: install.yml
-  when: preflight_host.containers.tcpxo and docker_installed.pending is undefined
+# The role with all that it needs. Its own tasks are in apply.yml.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight}
+
+- name: Apply repositories
+  ansible.builtin.import_role: {name: railyard.gpu.repositories, tasks_from: apply, allow_duplicates: false}
+  when: preflight_plan.host_plans[inventory_hostname].container_toolkit.comes_with_cuda
+
+- name: Apply container_toolkit
+  ansible.builtin.import_role: {name: railyard.gpu.container_toolkit, tasks_from: apply, allow_duplicates: false}
+
+- name: Apply docker
+  ansible.builtin.import_role: {name: railyard.gpu.docker, tasks_from: apply, allow_duplicates: false}
+
+- name: Apply tcpxo
+  ansible.builtin.import_role: {name: railyard.gpu.tcpxo, tasks_from: apply, allow_duplicates: false}

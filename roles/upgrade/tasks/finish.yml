@@ -6,7 +6,7 @@
 - name: Wait for the health checks to pass
   ansible.builtin.command: railyard-health verdict --wait {{ lookup('railyard.gpu.setting', 'upgrade_health_timeout') }}
   changed_when: false
-  when: upgrade_host_plan.health is not none
+  when: upgrade_host_plans.health.config is not none
 
 - name: See that it runs what was asked for
   railyard.gpu.upgrade_node: {step: finish}

@@ -15,18 +15,19 @@
 
 - name: Sum up what this node needs
   ansible.builtin.set_fact:
-    upgrade_survey: "{{ upgrade_found if upgrade_versions.due is defined else upgrade_silent }}"
+    upgrade_survey: "{{ upgrade_found if upgrade_versions.due is defined else upgrade_unreachable }}"
   vars:
     upgrade_moves: "{{ upgrade_versions.due + upgrade_slurm_behind.due | default([]) }}"
+    upgrade_waiting: "{{ hostvars[inventory_hostname] | railyard.gpu.needing_an_idle_node }}"
+    upgrade_reboot: "{{ ['a reboot'] if upgrade_needs_reboot else [] }}"
+    upgrade_is_reshaped: "{{ upgrade_host_plans.slurm.node_name | default('') in slurm_configured.reshaped | default([]) }}"
+    upgrade_resources: "{{ ['its resources in Slurm'] if upgrade_is_reshaped else [] }}"
     upgrade_found:
-      changes: >-
-        {{ upgrade_moves + hostvars[inventory_hostname] | railyard.gpu.needing_an_idle_node
-           + ['a reboot'] * upgrade_needs_reboot
-           + ['its resources in Slurm'] * (upgrade_host_plan.name | default('') in slurm_configured.reshaped | default([])) }}
+      changes: "{{ upgrade_moves + upgrade_waiting + upgrade_reboot + upgrade_resources }}"
       moves_versions: "{{ upgrade_moves | length > 0 }}"
       unfinished: "{{ upgrade_versions.unfinished }}"
       problem: "{{ preflight_plan.skipped_hosts[inventory_hostname] | default('') }}"
-    upgrade_silent: {unfinished: false, problem: It does not answer}
+    upgrade_unreachable: {unfinished: false, problem: It does not answer}
 
 - name: Put the nodes in order
   railyard.gpu.upgrade_rollout:

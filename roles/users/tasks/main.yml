@@ -1,26 +1,7 @@
 ---
-- name: Manage the users
-  when: preflight_plan.manage_users
-  notify: changed
-  block:
-    - name: Remember the users' ids
-      railyard.gpu.remember:
-        cluster_name: "{{ preflight_plan.slurm.cluster_name }}"
-        users: "{{ preflight_plan.users }}"
-        groups: "{{ preflight_plan.groups }}"
-      run_once: true
-      delegate_to: "{{ preflight_controller }}"
+# The role with all that it needs. Its own tasks are in apply.yml.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
-    - name: Keep the users and their keys
-      railyard.gpu.local_users:
-        users: "{{ preflight_plan.users }}"
-        groups: "{{ preflight_plan.groups }}"
-
-    - name: Give the administrators sudo
-      railyard.gpu.ensure:
-        packages: [sudo]
-        files:
-          - path: /etc/sudoers.d/railyard
-            content: "{{ lookup('ansible.builtin.template', 'sudoers.j2') }}"
-            mode: "0440"
-            validate: [visudo, -cf]
+- name: Apply users
+  ansible.builtin.import_role: {name: railyard.gpu.users, tasks_from: apply, allow_duplicates: false}

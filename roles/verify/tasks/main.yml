@@ -9,23 +9,24 @@
   block:
     - name: Drain bad nodes, and wait for good ones
       railyard.gpu.slurm_nodes:
-        drain: "{{ preflight_plan.drain }}"
+        drain: "{{ verify_cluster_plan.drain }}"
         expect: "{{ verify_nodes }}"
-        unready: "{{ verify_unready }}"
+        unready: "{{ verify_cluster_plan.unready_nodes }}"
         scope: "{{ preflight_plan.scope }}"
         change_marks: "{{ verify_marks }}"
-        timeout: "{{ verify_settings.verify_timeout }}"
+        timeout: "{{ lookup('railyard.gpu.setting', 'verify_timeout') }}"
       register: verify_cluster
 
-    - name: Run a test job on idle nodes
+    - name: Run a test job, if one is due
       railyard.gpu.slurm_test_job:
         nodes: "{{ verify_nodes }}"
-        avoid: "{{ preflight_plan.silent_nodes }}"
+        avoid: "{{ verify_cluster_plan.unreachable_nodes }}"
         change_marks: "{{ verify_marks }}"
-        timeout: "{{ verify_settings.verify_timeout }}"
+        timeout: "{{ lookup('railyard.gpu.setting', 'verify_timeout') }}"
       when:
-        - verify_settings.verify_job and verify_cluster.running
+        - verify_cluster.running
         - preflight_changed is defined or verify_cluster.changed or verify_cluster.job_is_due
+        - lookup('railyard.gpu.setting', 'verify_job')
       register: verify_trial
 
 - name: See how changed prologs and epilogs did
@@ -48,7 +49,7 @@
   when: >-
     inventory_hostname in preflight_plan.skipped_hosts
     or (verify_cluster.is_set_up | default(false) and not ansible_check_mode)
-    or preflight_plan.hosts[inventory_hostname].name in verify_cluster.absent | default([]) + verify_trial.failed_nodes | default([])
+    or verify_cluster_plan.compute_nodes.get(inventory_hostname) in verify_bad_nodes
 
 - name: Fail when the test job failed on nodes outside this run
   ansible.builtin.fail:

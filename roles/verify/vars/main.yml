@@ -1,10 +1,7 @@
 ---
+verify_cluster_plan: "{{ preflight_plan.cluster_plans.verify }}"
 verify_controller: "{{ groups.slurm_controller | first }}"
 verify_failed: "{{ ansible_play_hosts_all | difference(ansible_play_hosts + groups.provider_slurm | default([])) | sort }}"
-verify_settings: "{{ preflight_discovered.settings }}"
 verify_marks: "{{ hostvars | railyard.gpu.change_marks(ansible_play_hosts) }}"
-# Without its driver a node has not shown that the fault for which it was drained is gone.
-verify_unready: "{{ preflight_plan.hosts.values() | selectattr('network', 'none') | selectattr('gpu') | map(attribute='name') }}"
-verify_nodes: >-
-  {{ preflight_plan.nodes | selectattr('definition') | rejectattr('inventory_name', 'in', verify_failed)
-     | map(attribute='name') }}
+verify_nodes: "{{ verify_cluster_plan.compute_nodes | dict2items | rejectattr('key', 'in', verify_failed) | map(attribute='value') }}"
+verify_bad_nodes: "{{ verify_cluster.absent | default([]) + verify_trial.failed_nodes | default([]) }}"

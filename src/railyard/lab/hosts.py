@@ -53,7 +53,7 @@ def create_host(layout: Layout, host: str, image: str, subnet: str) -> None:
         *fuse,
         "--restart=unless-stopped",  # So that a host can reboot.
         *("--systemd=always", "--cgroupns=private", "--pids-limit=-1", "--http-proxy=false"),
-        "--cap-add=SYS_ADMIN,NET_ADMIN,NET_RAW,MKNOD,SYS_NICE,SYS_CHROOT,AUDIT_WRITE,AUDIT_CONTROL",
+        "--cap-add=SYS_ADMIN,NET_ADMIN,NET_RAW,MKNOD,SYS_NICE,SYS_PTRACE,SYS_CHROOT,AUDIT_WRITE,AUDIT_CONTROL",
         *("--security-opt", "seccomp=unconfined", "--security-opt", "apparmor=unconfined"),
         *system.container_limits(),
         # One rule a device: under a wildcard rule, Slurm's denials do nothing on cgroup v1.

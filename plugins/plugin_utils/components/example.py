@@ -1,0 +1,20 @@
+"""The example training job, on the hosts where users work."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from ..planning.component import Component
+from ..planning.context import HostContext
+
+
+class Plan(TypedDict):
+    directory: str
+
+
+def plan_host(context: HostContext) -> Plan | None:
+    has_users = context.host.runs_jobs or context.inputs.is_login(context.host)
+    return Plan(directory="/usr/local/share/railyard/example") if has_users else None
+
+
+COMPONENT = Component(plan_host=plan_host)

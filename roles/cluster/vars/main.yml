@@ -1,0 +1,3 @@
+---
+cluster_plan: "{{ preflight_plan.host_plans[inventory_hostname].cluster }}"
+cluster_host_plans: "{{ preflight_plan.host_plans[inventory_hostname] }}"

@@ -1,0 +1,2 @@
+---
+cuda_plan: "{{ preflight_plan.host_plans[inventory_hostname].cuda }}"

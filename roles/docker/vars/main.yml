@@ -1,0 +1,2 @@
+---
+docker_plan: "{{ preflight_plan.host_plans[inventory_hostname].docker }}"

@@ -1,0 +1,2 @@
+---
+example_plan: "{{ preflight_plan.host_plans[inventory_hostname].example }}"

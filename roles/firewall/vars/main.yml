@@ -1,0 +1,2 @@
+---
+firewall_plan: "{{ preflight_plan.host_plans[inventory_hostname].firewall }}"

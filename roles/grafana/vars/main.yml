@@ -1,0 +1,2 @@
+---
+grafana_plan: "{{ preflight_plan.host_plans[inventory_hostname].grafana }}"

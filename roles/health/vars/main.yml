@@ -1,0 +1,2 @@
+---
+health_plan: "{{ preflight_plan.host_plans[inventory_hostname].health }}"

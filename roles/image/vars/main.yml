@@ -1,0 +1,2 @@
+---
+image_plan: "{{ preflight_plan.host_plans[inventory_hostname].image }}"

@@ -1,0 +1,2 @@
+---
+logs_plan: "{{ preflight_plan.host_plans[inventory_hostname].logs }}"

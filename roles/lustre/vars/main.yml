@@ -1,0 +1,2 @@
+---
+lustre_plan: "{{ preflight_plan.host_plans[inventory_hostname].lustre }}"

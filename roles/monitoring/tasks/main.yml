@@ -1,0 +1,7 @@
+---
+# The role with all that it needs. Its own tasks are in apply.yml.
+- name: Discover and plan
+  ansible.builtin.import_role: {name: railyard.gpu.preflight}
+
+- name: Apply monitoring
+  ansible.builtin.import_role: {name: railyard.gpu.monitoring, tasks_from: apply, allow_duplicates: false}

@@ -1,2 +1,0 @@
----
-dependencies: [railyard.gpu.repositories, railyard.gpu.topology]

@@ -1,0 +1,2 @@
+---
+nccl_tests_plan: "{{ preflight_plan.host_plans[inventory_hostname].nccl_tests }}"

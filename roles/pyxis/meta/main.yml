@@ -1,2 +1,0 @@
----
-dependencies: [railyard.gpu.enroot]

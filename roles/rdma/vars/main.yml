@@ -1,0 +1,2 @@
+---
+rdma_plan: "{{ preflight_plan.host_plans[inventory_hostname].rdma }}"

@@ -1,0 +1,2 @@
+---
+reboot_plan: "{{ preflight_plan.host_plans[inventory_hostname].reboot }}"

@@ -1,0 +1,2 @@
+---
+repositories_plan: "{{ preflight_plan.host_plans[inventory_hostname].repositories }}"

@@ -1,0 +1,2 @@
+---
+scratch_plan: "{{ preflight_plan.host_plans[inventory_hostname].scratch }}"

@@ -1,2 +1,0 @@
----
-dependencies: [railyard.gpu.topology, railyard.gpu.munge, railyard.gpu.scripts]

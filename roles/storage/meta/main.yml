@@ -1,2 +1,0 @@
----
-dependencies: [railyard.gpu.topology, railyard.gpu.nfs, railyard.gpu.lustre, railyard.gpu.weka, railyard.gpu.scratch]

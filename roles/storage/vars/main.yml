@@ -1,0 +1,2 @@
+---
+storage_plan: "{{ preflight_plan.host_plans[inventory_hostname].storage }}"

@@ -1,0 +1,2 @@
+---
+users_cluster_plan: "{{ preflight_plan.cluster_plans.users }}"

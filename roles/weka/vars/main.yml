@@ -1,0 +1,2 @@
+---
+weka_plan: "{{ preflight_plan.host_plans[inventory_hostname].weka }}"
