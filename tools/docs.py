@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from tools import changelog, reference, role_readmes
+from tools import changelog, reference, role_metadata, role_readmes, spec_defaults
 from tools.collection import ROOT
 
 # Each returns its files with the text that they should have.
 GENERATORS: dict[str, Callable[[], dict[Path, str]]] = {
+    "the defaults in the argument specs": spec_defaults.files,
+    "the roles' galaxy_info": role_metadata.files,
     "the reference of variables": reference.files,
     "the roles' READMEs": role_readmes.files,
     "the changelog": changelog.files,

@@ -18,7 +18,8 @@ def tarball(tmp_path_factory):
 def test_galaxys_importer_accepts_the_tarball_and_reads_all_its_documentation(tarball):
     outcome = galaxy_import.run_importer(tarball)
     assert outcome.returncode == 0, outcome.stdout[-3000:]
-    assert "ERROR" not in outcome.stdout
+    complaints = [line for line in outcome.stdout.splitlines() if line.startswith(("ERROR", "WARNING"))]
+    assert [line for line in complaints if "Ignore files skip ansible-test sanity tests" not in line] == []
     contents = json.loads(tarball.with_name("importer_result.json").read_text())["docs_blob"]["contents"]
     with_readme = {item["content_name"] for item in contents if item["readme_html"]}
     assert with_readme == {role.name for role in roles()}

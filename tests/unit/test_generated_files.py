@@ -1,10 +1,14 @@
 """The files that `make docs` writes."""
 
+import json
+import subprocess
+
 import pytest
 import yaml
 
 from tools import docs, reference
-from tools.spec_defaults import with_defaults
+from tools.collection import ROOT, program, roles
+from tools.spec_defaults import EMPTY, with_defaults
 
 SPEC = """\
 ---
@@ -58,3 +62,23 @@ def test_a_default_that_ansible_would_evaluate_is_refused():
 def test_a_description_stays_in_its_cell():
     table = reference.table({"a": {"type": "str", "description": ["One | two.\n", "Three."]}})
     assert table.splitlines()[2:] == ["| `a` | str |  | One \\| two. Three. |"]
+
+
+def test_ansible_doc_shows_each_roles_real_defaults():
+    command = [program("ansible-doc"), "--type=role", "--json", *(f"railyard.gpu.{role.name}" for role in roles())]
+    documented = json.loads(subprocess.check_output(command, cwd=ROOT, stdin=subprocess.DEVNULL))
+    shown = {
+        name: option["default"]
+        for role in documented.values()
+        for entry in role["entry_points"].values()
+        for name, option in entry.get("options", {}).items()
+        if "default" in option
+    }
+    written = {
+        name: value
+        for path in ROOT.glob("roles/*/defaults/main.yml")
+        for name, value in yaml.safe_load(path.read_text()).items()
+        if value not in EMPTY
+    }
+    assert shown == written
+    assert shown["nvidia_dcgm"] is True

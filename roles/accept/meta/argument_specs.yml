@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Run the acceptance test on idle GPU nodes
@@ -22,9 +23,11 @@ argument_specs:
           account.
       accept_minutes:
         type: int
+        default: 120
         description: The time limit of the whole test's Slurm job, in minutes.
       accept_step_seconds:
         type: int
+        default: 1800
         description: The time limit of each single test on a node or a pair of nodes, in seconds.
       accept_skip:
         type: list
@@ -33,13 +36,16 @@ argument_specs:
         description: The tests to leave out. The report shows them as not run.
       accept_dcgm_level:
         type: int
+        default: 2
         description: The level at which dcgmi diag runs, from 1 (the shortest) to 4 (the longest).
       accept_nccl_program:
         type: str
+        default: "all_reduce_perf"
         description: >-
           The name or path of the all_reduce_perf program of nccl-tests on the nodes. It must have been built with MPI.
       accept_mpi:
         type: str
+        default: "pmix"
         description: The value of srun's --mpi option with which the test starts all_reduce_perf.
       accept_node_busbw:
         type: int
@@ -58,9 +64,11 @@ argument_specs:
           Railyard set up or waits for, and /home only if there is no other.
       accept_storage_mib:
         type: int
+        default: 1024
         description: The size of the file that each node writes in the storage test, in MiB.
       accept_storage_seconds:
         type: int
+        default: 10
         description: The length of each of the storage test's three fio runs (write, read and random read), in seconds.
       accept_storage_mbps:
         type: int
@@ -74,6 +82,7 @@ argument_specs:
           with each other.
       accept_report_dir:
         type: str
+        default: "reports"
         description: >-
           The directory on the control machine in which reports are saved. A relative path starts at the working
           directory.

@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Back up the first controller
@@ -8,6 +9,7 @@ argument_specs:
     options:
       backup_dir:
         type: str
+        default: "backups"
         description: >-
           The directory on the control machine in which the backup playbook saves its archive. A relative path starts at
           the working directory.
@@ -24,10 +26,12 @@ argument_specs:
           no backup is scheduled.
       backup_schedule_dir:
         type: str
+        default: "/var/backups/railyard/scheduled"
         description: >-
           The directory on the first controller in which scheduled backups are saved. Choose storage that would survive
           the loss of that host.
       backup_keep:
         type: int
+        default: 14
         description: >-
           The number of scheduled backups to keep, at least 1. Older ones are deleted after a new one has succeeded.

@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Set up host names, time synchronisation, limits and apt
@@ -18,11 +19,13 @@ argument_specs:
           an apt pin in the host's image forbids it.
       base_guard_updates:
         type: bool
+        default: true
         description: >-
           Whether to stop needrestart from restarting services, and unattended-upgrades from rebooting the host or
           upgrading packages that jobs depend on.
       base_time_enabled:
         type: bool
+        default: true
         description: >-
           Whether to run a time synchronisation service. Railyard keeps the one that is installed, and otherwise
           installs chrony.

@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Install NVIDIA's container toolkit
@@ -8,11 +9,13 @@ argument_specs:
     options:
       container_toolkit_enabled:
         type: bool
+        default: true
         description: >-
           Whether to install NVIDIA's container toolkit on GPU nodes that run Enroot or Docker. Containers see no GPU
           without the toolkit.
       container_toolkit_url:
         type: str
+        default: "https://nvidia.github.io/libnvidia-container"
         description: >-
           The address of the container toolkit's apt repository, or of a mirror. It is not used on nodes for which
           Railyard sets up NVIDIA's CUDA repository, which also has the toolkit.

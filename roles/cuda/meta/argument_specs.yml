@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Install the CUDA toolkit
@@ -6,12 +7,14 @@ argument_specs:
     options:
       cuda_version:
         type: raw
+        default: "auto"
         description: >-
           The CUDA toolkit to install, as a release in quotes such as "13.0", or none for no toolkit. With auto,
           Railyard installs the newest release made for the driver, and no toolkit if the driver came with the host's
           image.
       cuda_origin:
         type: str
+        default: "auto"
         choices: [auto, nvidia, distribution]
         description: >-
           Whether CUDA, NCCL and DCGM come from NVIDIA's repository or from the distribution's archive, which has no

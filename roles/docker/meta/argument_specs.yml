@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Install Docker with NVIDIA's runtime
@@ -8,6 +9,7 @@ argument_specs:
     options:
       docker_enabled:
         type: bool
+        default: false
         description: >-
           Whether to install Docker on compute nodes, where its containers run outside Slurm's limits and anyone who may
           use it can become root. Setting this back to false stops a Docker that Railyard installed.

@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Install Enroot and import shared container images
@@ -7,6 +8,7 @@ argument_specs:
     options:
       enroot_enabled:
         type: bool
+        default: true
         description: >-
           Whether to install Enroot and Pyxis. Setting this to false removes Pyxis and Enroot's prolog and epilog, and
           keeps the packages and images.
@@ -17,6 +19,7 @@ argument_specs:
           with none gets 4.1.2.
       enroot_url:
         type: str
+        default: "https://github.com/NVIDIA/enroot/releases/download"
         description: >-
           The address under which Enroot's releases are downloaded, or that of a mirror with the same folders.
       enroot_sha256:

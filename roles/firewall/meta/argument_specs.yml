@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Set up a firewall that admits only SSH and the cluster's networks
@@ -8,6 +9,7 @@ argument_specs:
     options:
       firewall_enabled:
         type: bool
+        default: false
         description: Whether to turn the firewall on. It requires railyard_network, from which all traffic is admitted.
       firewall_trusted_networks:
         type: list

@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Install Grafana with Railyard's dashboards
@@ -6,14 +7,17 @@ argument_specs:
     options:
       grafana_enabled:
         type: bool
+        default: true
         description: >-
           Whether to install and run Grafana. If its repository cannot be reached, the run warns and continues without
           it.
       grafana_port:
         type: int
+        default: 3000
         description: The TCP port on which Grafana listens, from 1024 to 65535.
       grafana_url:
         type: str
+        default: "https://apt.grafana.com"
         description: >-
           The address of Grafana's apt repository, or of a mirror. This is not the address at which you open Grafana.
       grafana_key_sha256:

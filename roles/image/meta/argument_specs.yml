@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Prepares one host to be copied as the image of GPU nodes.
@@ -13,11 +14,13 @@ argument_specs:
           machine without that GPU. When it is unset, the host's own GPUs and adapters decide.
       railyard_image_nvswitch:
         type: bool
+        default: true
         description: >-
           Whether the nodes that will boot the image have NVSwitches, as HGX boards do. It counts only together with
           railyard_image_gpu_model.
       railyard_image_infiniband:
         type: bool
+        default: true
         description: >-
           Whether the nodes that will boot the image have NVIDIA's network adapters, and so need an RDMA stack. It
           counts only together with railyard_image_gpu_model.

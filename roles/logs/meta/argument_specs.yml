@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Collect every host's log on the monitoring host
@@ -8,11 +9,13 @@ argument_specs:
     options:
       logs_enabled:
         type: bool
+        default: true
         description: >-
           Whether to forward this host's log to the monitoring host. On the monitoring host, it also decides whether
           logs are received.
       logs_keep_days:
         type: int
+        default: 30
         description: The number of days for which the monitoring host keeps the collected logs, from 1 to 3650.
       logs_elasticsearch_url:
         type: str
@@ -21,6 +24,7 @@ argument_specs:
           https://search.example.com:9200. If unset, the logs stay on the monitoring host.
       logs_elasticsearch_index:
         type: str
+        default: "railyard"
         description: The Elasticsearch index in which the logs are stored.
       logs_elasticsearch_user:
         type: str

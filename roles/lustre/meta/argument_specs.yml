@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Install the Lustre client
@@ -8,6 +9,7 @@ argument_specs:
     options:
       lustre_modules:
         type: str
+        default: "dkms"
         choices: [dkms, prebuilt, existing]
         description: >-
           Where Lustre's kernel modules come from. With dkms each host compiles them, with prebuilt it installs the

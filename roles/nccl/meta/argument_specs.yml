@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Install and configure NCCL
@@ -7,6 +8,7 @@ argument_specs:
     options:
       nccl_install:
         type: bool
+        default: true
         description: >-
           Whether to install NCCL's library on the host. Containers and PyTorch's wheels bring their own, and
           /etc/nccl.conf is written either way.
@@ -52,6 +54,7 @@ argument_specs:
           unset, Railyard generates a file only for nccl_pairing or when nccl_topology is always.
       nccl_topology:
         type: str
+        default: "auto"
         choices: [auto, always, never]
         description: >-
           When NCCL is told to use a topology file. With auto, that is only on a virtual machine that hides its PCIe

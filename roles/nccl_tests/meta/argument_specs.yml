@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Build NCCL's all_reduce_perf for the acceptance test
@@ -6,12 +7,15 @@ argument_specs:
     options:
       nccl_tests_enabled:
         type: bool
+        default: true
         description: Whether to build all_reduce_perf. If the download or the build fails, the run warns and continues.
       nccl_tests_version:
         type: str
+        default: "2.18.3"
         description: The release of nccl-tests to build, as three numbers.
       nccl_tests_url:
         type: str
+        default: "https://github.com/NVIDIA/nccl-tests/archive/refs/tags"
         description: The address of the folder that holds the source archives of nccl-tests, or of a mirror.
       nccl_tests_sha256:
         type: str

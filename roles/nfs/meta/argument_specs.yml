@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Export directories from the NFS server
@@ -9,6 +10,7 @@ argument_specs:
       nfs_exports:
         type: list
         elements: dict
+        default: [{"path": "/home"}]
         description: >-
           The directories that the first host of nfs_server shares. Every other host mounts each one at the same path.
         options:

@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Install NVIDIA's driver and configure the GPUs
@@ -18,12 +19,14 @@ argument_specs:
           the newest version of its branch.
       nvidia_driver_modules:
         type: str
+        default: "auto"
         choices: [auto, open, proprietary]
         description: >-
           Whether to install the open or the proprietary kernel modules. With auto, a node gets the open ones unless its
           GPUs cannot use them.
       nvidia_driver_origin:
         type: str
+        default: "auto"
         choices: [auto, distribution, nvidia, existing]
         description: >-
           Whether the driver comes from the distribution's archive or from NVIDIA's repository; auto prefers the
@@ -35,6 +38,7 @@ argument_specs:
           kernel and the newest installed one.
       nvidia_mok_enrolled:
         type: bool
+        default: false
         description: >-
           Whether you have enrolled DKMS's signing key with this host's Secure Boot. Until then, a host with Secure Boot
           can use only Ubuntu's signed modules.
@@ -65,6 +69,7 @@ argument_specs:
             description: The kind of kernel modules that the GPU needs, or any if it runs on both.
       nvidia_repository_url:
         type: str
+        default: "https://developer.download.nvidia.com/compute/cuda/repos"
         description: >-
           The address under which NVIDIA's CUDA repositories are found, or that of a mirror with the same folders.
       nvidia_keyring_sha256:
@@ -74,11 +79,13 @@ argument_specs:
           and the run warns.
       nvidia_dcgm:
         type: bool
+        default: true
         description: >-
           Whether to install and run DCGM 4, NVIDIA's GPU monitor. It is installed only on nodes whose CUDA packages
           come from NVIDIA's repository.
       nvidia_hold_kernel:
         type: bool
+        default: true
         description: >-
           Whether to hold the kernel's packages, so that apt does not upgrade them. The driver's packages are always
           held.
@@ -89,6 +96,7 @@ argument_specs:
           Railyard leaves the limit as it is.
       nvidia_compute_mode:
         type: str
+        default: "default"
         choices: [default, exclusive_process, prohibited]
         description: >-
           The compute mode of the GPUs. With default, processes can share a GPU; with exclusive_process, only one can
@@ -100,11 +108,13 @@ argument_specs:
           it is.
       nvidia_disable_acs:
         type: bool
+        default: false
         description: >-
           Whether to turn off Access Control Services (ACS) on every PCIe bridge, so that GPUs reach adapters directly.
           This weakens the isolation of devices, and is refused in a virtual machine.
       nvidia_user_counters:
         type: bool
+        default: false
         description: >-
           Whether every user, and not only root, may read the GPUs' performance counters. On a running node, a change
           takes effect at the next reboot.

@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   check:
     short_description: Check every host and plan the run
@@ -8,6 +9,7 @@ argument_specs:
     options:
       railyard_cluster_name:
         type: str
+        default: "railyard"
         description: >-
           The cluster's name in Slurm, in up to 40 lower-case letters, digits, hyphens and underscores. It cannot be
           changed after the first run.
@@ -44,21 +46,25 @@ argument_specs:
           set. It goes into topology.conf when neither slurm_switches nor the network gives a position.
       preflight_min_free_mib:
         type: int
+        default: 2048
         description: >-
           The disk space that must be free on both / and /var, in MiB, on top of what the run will install. A host with
           less is skipped.
       preflight_check_installs:
         type: bool
+        default: true
         description: >-
           Whether to ask apt beforehand if it can install the planned packages, and to skip a host where it cannot or
           where they would not fit on the disk.
       preflight_max_clock_skew:
         type: int
+        default: 60
         description: >-
           The most by which a host's clock may differ from the first controller's, in seconds. A host beyond that is
           skipped.
       preflight_allow_unsupported_os:
         type: bool
+        default: false
         description: >-
           Whether to continue on an operating system that Railyard does not support, instead of skipping the host. The
           system still needs apt and systemd.
@@ -68,10 +74,12 @@ argument_specs:
         description: The names of your own variables that preflight should not report as misspellings of Railyard's.
       preflight_shortcut:
         type: bool
+        default: true
         description: >-
           Whether, inside Railyard's own playbooks, discovery checks all the earlier declarations of railyard.gpu.ensure
           in one trip to the host, so that tasks that still hold make no trip of their own. Setting this to false makes
           every task go to the host.
       preflight_sysfs:
         type: str
+        default: "/sys"
         description: The directory on the host in which Railyard reads sysfs. Change it only for simulated hardware.

@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Run Prometheus and Alertmanager
@@ -8,10 +9,12 @@ argument_specs:
     options:
       prometheus_retention:
         type: str
+        default: "30d"
         description: >-
           How long Prometheus keeps metrics, as a number followed by h, d, w or y for hours, days, weeks or years.
       prometheus_scrape_seconds:
         type: int
+        default: 15
         description: The time between two samples of each metric, in seconds, from 1 to 60.
       prometheus_rules:
         type: list
@@ -34,6 +37,7 @@ argument_specs:
           nothing is sent to PagerDuty.
       prometheus_pagerduty_url:
         type: str
+        default: "https://events.pagerduty.com/v2/enqueue"
         description: >-
           The address of PagerDuty's Events API, to which critical alerts go when prometheus_pagerduty_key is set.
       prometheus_slack_url:

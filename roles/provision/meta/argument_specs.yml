@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Gets the cluster's hosts from the one provider whose variable is set. It runs on the control machine.
@@ -21,7 +22,9 @@ argument_specs:
         description: MAAS machines to drain, wipe and deploy again under their names. Give it with -e, for one run.
       provision_drain_timeout:
         type: int
+        default: 86400
         description: The seconds to wait for their jobs.
       provision_known_hosts:
         type: str
+        default: "~/.ssh/known_hosts"
         description: The file that gets the host keys of MAAS machines.

@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Install Pyxis, which lets Slurm jobs run in containers
@@ -8,9 +9,11 @@ argument_specs:
     options:
       pyxis_version:
         type: str
+        default: "0.24.0"
         description: The release of Pyxis to compile, as three numbers.
       pyxis_url:
         type: str
+        default: "https://github.com/NVIDIA/pyxis/archive/refs/tags"
         description: The address of the folder that holds the source archives of Pyxis, or of a mirror.
       pyxis_sha256:
         type: str

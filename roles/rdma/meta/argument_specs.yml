@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Install the RDMA stack for InfiniBand or RoCE
@@ -8,6 +9,7 @@ argument_specs:
     options:
       rdma_stack:
         type: str
+        default: "auto"
         choices: [auto, inbox, doca, existing, none]
         description: >-
           The RDMA software to use: the distribution's own (inbox), NVIDIA's DOCA-OFED (doca), what the host already has
@@ -15,6 +17,7 @@ argument_specs:
           adapters.
       rdma_gpudirect:
         type: str
+        default: "auto"
         choices: [auto, dmabuf, peermem, none]
         description: >-
           How network adapters reach GPU memory. With auto, that is DMA-BUF where the driver and kernel support it, else
@@ -26,6 +29,7 @@ argument_specs:
           doca.
       rdma_doca_url:
         type: str
+        default: "https://linux.mellanox.com/public/repo/doca"
         description: The address under which DOCA's repositories are found, or that of a mirror with the same folders.
       rdma_doca_key_url:
         type: str
@@ -43,6 +47,7 @@ argument_specs:
           empty, Railyard gives the adapters no addresses.
       rdma_opensm:
         type: bool
+        default: false
         description: >-
           Whether to run the subnet manager OpenSM on this host. Set it on one or two hosts if no InfiniBand switch runs
           a subnet manager.

@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Reboot a host that has no jobs
@@ -6,9 +7,11 @@ argument_specs:
     options:
       reboot_allowed:
         type: bool
+        default: true
         description: >-
           Whether Railyard may reboot a host to load a new driver or kernel. If not, the run fails on that host and asks
           you to reboot it.
       reboot_timeout:
         type: int
+        default: 1800
         description: How long to wait for a host to come back after a reboot, in seconds.

@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Take nodes out of the cluster
@@ -12,6 +13,7 @@ argument_specs:
         description: The nodes to remove, as names or Slurm host lists such as gpu[03-04]. At least one is required.
       remove_nodes_timeout:
         type: int
+        default: 86400
         description: >-
           How long to wait for the jobs on the nodes to end, in seconds. After that the run fails, and the nodes stay
           drained.

@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Restore the first controller from a backup
@@ -18,17 +19,20 @@ argument_specs:
           an encrypted backup.
       restore_overwrite:
         type: bool
+        default: false
         description: >-
           Whether to allow a restore on a controller that already has a cluster. An undamaged controller without jobs is
           then rolled back to the backup, and any other gets only its lost or damaged parts back.
       restore_queue:
         type: str
+        default: "auto"
         choices: [auto, keep, backup]
         description: >-
           Whether the controller keeps its job queue and is only repaired (keep), or is rolled back to the backup and
           loses all jobs since then (backup). With auto, it is rolled back only if it is undamaged and has no jobs.
       restore_history:
         type: str
+        default: "auto"
         choices: [auto, keep, backup]
         description: >-
           Whether the controller keeps its accounting database (keep) or gets the one in the backup (backup). With auto,

@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Turn local disks into scratch space for jobs
@@ -14,4 +15,5 @@ argument_specs:
           must be blank. If empty, the host gets no scratch space.
       scratch_path:
         type: str
+        default: "/scratch"
         description: The directory at which the scratch space is mounted.

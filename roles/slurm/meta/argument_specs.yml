@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Install and configure Slurm
@@ -19,6 +20,7 @@ argument_specs:
           Railyard's settings.
       slurm_config_overrides:
         type: bool
+        default: false
         description: >-
           Whether slurmd accepts the CPUs and memory that slurm.conf gives a node even if its hardware has fewer. Use it
           only for simulated nodes.
@@ -121,6 +123,7 @@ argument_specs:
           host gets the same lines.
       slurm_topology:
         type: str
+        default: "auto"
         choices: [auto, infiniband, lldp, variables, none]
         description: >-
           Where the switches in topology.conf come from: a scan of the InfiniBand fabric, LLDP, the variable
@@ -139,6 +142,7 @@ argument_specs:
           one of Railyard's settings.
       slurm_reserved_cores:
         type: int
+        default: 0
         description: The number of CPU cores on this node that are kept for the system and not given to jobs.
       slurm_reserved_memory_mib:
         type: int
@@ -147,6 +151,7 @@ argument_specs:
           node's memory, but at least 512 MiB and at most 32 GiB.
       slurm_restrict_ssh:
         type: bool
+        default: true
         description: >-
           Whether users may log in to a compute node over SSH only while they have a job there. A node that is also a
           login node or a controller is never restricted.

@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Mount shared file systems
@@ -51,4 +52,5 @@ argument_specs:
               preflight skips that host.
       storage_timeout:
         type: int
+        default: 120
         description: How long mounting one file system may take, in seconds, from 1 to 280.

@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Create local users and groups
@@ -8,6 +9,7 @@ argument_specs:
     options:
       users_enabled:
         type: bool
+        default: true
         description: Whether Railyard manages users and groups. Set it to false where a directory service provides them.
       users_list:
         type: list

@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Check that the cluster runs jobs, and print the run's summary
@@ -8,8 +9,10 @@ argument_specs:
     options:
       verify_job:
         type: bool
+        default: true
         description: Whether to run a short test job on idle nodes after a run that changed something.
       verify_timeout:
         type: int
+        default: 120
         description: >-
           How long to wait for nodes to register with Slurm, and again for the test job to finish, in seconds.

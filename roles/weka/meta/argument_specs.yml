@@ -1,4 +1,5 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
 argument_specs:
   main:
     short_description: Install Weka's client
@@ -8,12 +9,14 @@ argument_specs:
     options:
       weka_mode:
         type: str
+        default: "dpdk"
         choices: [dpdk, udp]
         description: >-
           How Weka's client uses the network. With dpdk it takes whole CPU cores for itself, and with udp it takes none
           and is slower.
       weka_cores:
         type: int
+        default: 1
         description: >-
           The number of CPU cores that Weka's client takes when weka_mode is dpdk. Jobs do not get these cores.
       weka_interfaces:
