@@ -9,7 +9,7 @@ description:
     the stock inventory does not.
   - For AWS it needs boto3, and asks for the instance types and the instance topology.
   - The inventory file's name must end in C(cloud_facts.yml).
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [constructed]
 options:
   aws_profile:

@@ -7,7 +7,7 @@ description:
   - It lists the instances whose label C(railyard-cluster) is the cluster's name, stopped ones too.
   - The label C(railyard-role) gives the groups, and Google's physical topology gives the placement.
   - The inventory file's name must end in C(gcp.yml).
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [constructed, inventory_cache, railyard.gpu.api, railyard.gpu.api.gcp]
 options:
   cluster:

@@ -11,7 +11,7 @@ description:
     C(placement), C(spot), C(groups) and C(variables).
   - No other output is used, and an output that is marked sensitive is refused.
   - The inventory file's name must end in C(terraform.yml).
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [constructed, inventory_cache]
 options:
   project_dir:

@@ -6,7 +6,7 @@ short_description: The login node of an E2E TIR Training Cluster (experimental)
 description:
   - No route is known that lists its workers. TIR runs their Slurm, so C(site.yml) leaves the cluster alone.
   - The inventory file's name must end in C(tir.yml).
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [constructed, inventory_cache, railyard.gpu.api, railyard.gpu.api.tir]
 options:
   cluster:

@@ -6,7 +6,7 @@ short_description: The nodes of a Together GPU cluster
 description:
   - The nodes are reached through the cluster's bastion. Together runs their Slurm, so C(site.yml) leaves them alone.
   - The inventory file's name must end in C(together.yml).
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [constructed, inventory_cache, railyard.gpu.api, railyard.gpu.api.together]
 options:
   cluster:

@@ -7,7 +7,7 @@ description:
   - xCAT's groups become Ansible's, so an xCAT group called C(gpu_nodes) needs no rule.
   - Switches, PDUs, BMCs and chassis managers are left out, and no password is read.
   - The inventory file's name must end in C(xcat.yml).
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [constructed, inventory_cache]
 options:
   file:

@@ -9,7 +9,7 @@ description:
   - Before it creates an instance, it checks the machine types, the image, the quota and that somebody can log in.
   - It marks what it makes in the resource's description, and deletes nothing else.
   - The only change that it makes to an existing instance is to add the missing keys of O(ssh_keys).
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.api, railyard.gpu.api.gcp]
 options:
   cluster:

@@ -7,7 +7,7 @@ description:
   - TIR knows the cluster as C(railyard-NAME). Take the ids from TIR's console.
   - With O(state=present), O(nodes) and the ids of the image, plan, price, keys and security group are required.
   - Later runs change the number of nodes, the keys and the image. The other options count only at creation.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.api, railyard.gpu.api.tir]
 options:
   cluster:

@@ -7,7 +7,7 @@ description:
   - A private cluster is a pool of reserved nodes. TIR knows it as C(railyard-NAME). This module does not resize one.
   - Choose the plan with O(sku_id) and O(sku_item_price_id). O(sku_name) needs a route that TIR replaced in May 2026,
     which may no longer answer.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.api, railyard.gpu.api.tir]
 options:
   name:

@@ -6,7 +6,7 @@ short_description: Create, scale or delete a Together GPU cluster
 description:
   - Together knows the cluster as C(railyard-NAME), and no cluster of another name is ever changed.
   - Put your public SSH key in your Together account first. The API offers no way to check that.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.api, railyard.gpu.api.together]
 options:
   cluster:

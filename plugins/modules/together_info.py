@@ -5,7 +5,7 @@ module: together_info
 short_description: List Together's regions, and a cluster's nodes and repairs
 description:
   - It changes nothing. Together calls a repair of a node a remediation.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode.read_only, railyard.gpu.api, railyard.gpu.api.together]
 options:
   cluster:

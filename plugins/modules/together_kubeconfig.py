@@ -7,7 +7,7 @@ description:
   - The new context, cluster and user get Together's name for the cluster. Other entries and the current context stay.
   - The file gets mode 0600, and its content is never shown. Comments in it are lost.
 requirements: [PyYAML]
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode.no_diff, railyard.gpu.api, railyard.gpu.api.together]
 options:
   cluster:

@@ -5,7 +5,7 @@ module: together_remediation
 short_description: Ask Together to repair a node, or answer its proposal
 description:
   - Together calls a repair a remediation. While a node has an open one, no second one is requested.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.api, railyard.gpu.api.together]
 options:
   cluster:

@@ -5,7 +5,7 @@ module: together_volume
 short_description: Create, grow or delete a Together volume that outlives any cluster
 description:
   - Together knows the volume as C(railyard-NAME). It never shrinks.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.api, railyard.gpu.api.together]
 options:
   name:

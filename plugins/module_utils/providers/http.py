@@ -98,16 +98,11 @@ class Api:
                 with self._opener.open(request, timeout=ANSWER_SECONDS) as response:
                     return json.loads(response.read() or "null")
             except urllib.error.HTTPError as error:
-                failure, was_turned_away = self._judge(error, what)
+                failure, was_turned_away = self._judge_answer(error, what)
                 retry_after = error.headers.get("Retry-After", "")
                 pause = int(retry_after) if retry_after.isdigit() else pause
             except (OSError, ValueError, http.client.HTTPException) as error:
-                reason = getattr(error, "reason", error)
-                if isinstance(reason, ssl.SSLCertVerificationError):
-                    raise Refusal(
-                        f"The certificate of {self.name} is not trusted ({reason.verify_message}). Set ca_path."
-                    ) from None
-                failure, was_turned_away = OutcomeUnknown(self._scrub(f"{what}, gave no whole answer: {reason}")), False
+                failure, was_turned_away = self._judge_silence(error, what)
             is_harmless = repeatable or method == "GET"
             may_repeat = was_turned_away or (isinstance(failure, OutcomeUnknown) and is_harmless)
             if not may_repeat or attempt == ATTEMPTS:
@@ -115,7 +110,7 @@ class Api:
             time.sleep(min(pause, MAX_PAUSE_SECONDS))
         raise failure
 
-    def _judge(self, error: urllib.error.HTTPError, what: str) -> tuple[Refusal, bool]:
+    def _judge_answer(self, error: urllib.error.HTTPError, what: str) -> tuple[Refusal, bool]:
         """Return the failure to raise, and whether it is a passing refusal."""
         body = error.read().decode(errors="replace")
         said = " ".join(body.split())
@@ -126,6 +121,14 @@ class Api:
         if was_turned_away or self.is_final(error.code, body):
             return Rejected(message, error.code), was_turned_away
         return OutcomeUnknown(message), False
+
+    def _judge_silence(self, error: Exception, what: str) -> tuple[Refusal, bool]:
+        """As `_judge_answer`, for a request that got no answer, or a broken one."""
+        reason = getattr(error, "reason", error)
+        if isinstance(reason, ssl.SSLCertVerificationError):
+            distrust = f"The certificate of {self.name} is not trusted ({reason.verify_message}). Set ca_path."
+            return Refusal(distrust), False
+        return OutcomeUnknown(self._scrub(f"{what}, gave no whole answer: {reason}")), False
 
     def get(self, path: str, query: Mapping[str, Any] | None = None) -> Any:
         return self.call("GET", path, query)
