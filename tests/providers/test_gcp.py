@@ -3,7 +3,6 @@ import subprocess
 
 import jinja2
 import pytest
-import yaml
 from driving import PUBLIC_KEY, ROOT, call, inventory, play, source, twice
 from gcp_stand_in import Google, check
 from loopback import serving
@@ -279,7 +278,7 @@ def test_the_schema_check_can_fail():
 def test_tcpxos_manager_runs_for_jobs_that_span_nodes(tmp_path):
     role = ROOT / "roles/tcpxo"
     script = jinja2.Template((role / "templates/tcpxo.sh.j2").read_text()).render(
-        preflight_discovered={"settings": yaml.safe_load((role / "defaults/main.yml").read_text())}
+        tcpxo_plan={"plugin_image": "plugin", "rxdm_image": "rxdm"}
     )
     for name, text in (("docker", DOCKER), ("logger", "#!/bin/sh\n")):
         (tmp_path / name).write_text(text)

@@ -90,10 +90,14 @@ class Api:
         kind = "application/json" if form is None else "application/x-www-form-urlencoded"
         operation = f"?op={query['op']}" if query and "op" in query else ""
         what = f"{self.name}, for {method} {path}{operation}"
-        for attempt in range(1, ATTEMPTS + 1):
+        is_harmless = repeatable or method == "GET"
+        attempt = 0
+        while True:
+            attempt += 1
             headers = {**self.headers(), "Content-Type": kind, "User-Agent": USER_AGENT}
             request = urllib.request.Request(url, data, headers, method=method)
             pause = self.poll_seconds * 2 ** (attempt - 1) / 4
+            failure, was_turned_away = Refusal(what), False
             try:
                 with self._opener.open(request, timeout=ANSWER_SECONDS) as response:
                     return json.loads(response.read() or "null")
@@ -102,13 +106,11 @@ class Api:
                 retry_after = error.headers.get("Retry-After", "")
                 pause = int(retry_after) if retry_after.isdigit() else pause
             except (OSError, ValueError, http.client.HTTPException) as error:
-                failure, was_turned_away = self._judge_silence(error, what)
-            is_harmless = repeatable or method == "GET"
+                failure = self._judge_silence(error, what)
             may_repeat = was_turned_away or (isinstance(failure, OutcomeUnknown) and is_harmless)
             if not may_repeat or attempt == ATTEMPTS:
-                break
+                raise failure
             time.sleep(min(pause, MAX_PAUSE_SECONDS))
-        raise failure
 
     def _judge_answer(self, error: urllib.error.HTTPError, what: str) -> tuple[Refusal, bool]:
         """Return the failure to raise, and whether it is a passing refusal."""
@@ -122,13 +124,13 @@ class Api:
             return Rejected(message, error.code), was_turned_away
         return OutcomeUnknown(message), False
 
-    def _judge_silence(self, error: Exception, what: str) -> tuple[Refusal, bool]:
-        """As `_judge_answer`, for a request that got no answer, or a broken one."""
+    def _judge_silence(self, error: Exception, what: str) -> Refusal:
+        """The failure to raise for a request that got no answer, or a broken one."""
         reason = getattr(error, "reason", error)
         if isinstance(reason, ssl.SSLCertVerificationError):
             distrust = f"The certificate of {self.name} is not trusted ({reason.verify_message}). Set ca_path."
-            return Refusal(distrust), False
-        return OutcomeUnknown(self._scrub(f"{what}, gave no whole answer: {reason}")), False
+            return Refusal(distrust)
+        return OutcomeUnknown(self._scrub(f"{what}, gave no whole answer: {reason}"))
 
     def get(self, path: str, query: Mapping[str, Any] | None = None) -> Any:
         return self.call("GET", path, query)
