@@ -31,7 +31,7 @@ def test_a_job_that_keeps_starting_steps_does_not_notice(cluster):
     assert cluster.site("--tags", "slurm").changed_tasks == []
 
 
-@pytest.mark.parametrize("kill_at", [("Put the new key beside", 1, 1.5), ("Switch the controller", 1, 3)])
+@pytest.mark.parametrize("kill_at", [("Put the new key beside", 1, 1.5), ("Switch the controller", 1, 0.8)])
 def test_an_interrupted_run_leaves_one_key_and_can_be_continued(cluster, kill_at):
     before = keys(cluster)
     with jobs_throughout(cluster) as are_intact:
