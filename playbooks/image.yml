@@ -11,4 +11,4 @@
       when: ansible_play_hosts_all | length > 1
 
     - name: Install the software, and remove the host's identity
-      ansible.builtin.import_role: {name: railyard.gpu.image, rolespec_validate: false}
+      ansible.builtin.import_role: {name: railyard.gpu.image}

@@ -7,15 +7,11 @@
   gather_facts: false
   become: true
   vars: {railyard_own_playbook: true}
-  tasks:
-    - name: Apply every role
-      ansible.builtin.import_role: {name: railyard.gpu.cluster, rolespec_validate: false}
+  roles: [railyard.gpu.cluster]
 
 - name: Verify the cluster
   hosts: "{{ groups | railyard.gpu.members_of }}"
   gather_facts: false
   become: true
-  tasks:
-    - name: Ask Slurm, and sum up
-      ansible.builtin.import_role: {name: railyard.gpu.verify, rolespec_validate: false}
-      tags: [always]
+  roles:
+    - {role: railyard.gpu.verify, tags: [always]}

@@ -38,9 +38,9 @@ def roles() -> list[Path]:
 
 
 def entry_point(role: Path) -> EntryPoint:
-    """The one that describes the role: `main`, or else the first."""
+    """The one that describes the role: `variables`, or `main` for a role that has none."""
     entries: dict[str, EntryPoint] = yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]
-    return entries.get("main") or next(iter(entries.values()))
+    return entries.get("variables") or entries["main"]
 
 
 def paragraphs(description: str | list[str]) -> list[str]:

@@ -40,7 +40,7 @@ def _usage(role: str, examples: str | None) -> str:
         return f"The playbook of the same name runs this role:\n\n```sh\nrailyard run {role} -i INVENTORY\n```"
     return (
         "Railyard's playbooks apply this role where it is needed. In a play of your own, it looks like this, and\n"
-        "[Architecture](../../docs/architecture.md) says which roles work without a cluster.\n\n"
+        "[the manual](../../docs/own-playbooks.md) says which roles work without a cluster.\n\n"
         f"```yaml\n{PLAY.format(role=role)}\n```"
     )
 

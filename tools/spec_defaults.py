@@ -12,10 +12,10 @@ import yaml
 
 from tools.collection import roles
 
-NOTICE = "# `make docs` copies each variable's default here from defaults/main.yml. Change it there.\n"
-# Ansible refuses null for an option that has a default in the spec. A list whose entries are all commented out is null,
-# and means the same as an empty one, so empty defaults are left out.
-EMPTY: tuple[object, ...] = (None, [], {})
+NOTICE = (
+    "# `make docs` copies each variable's default here from defaults/main.yml. Change it there.\n"
+    "# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.\n"
+)
 
 
 def with_defaults(spec: str, defaults: dict[str, object]) -> str:
@@ -24,7 +24,7 @@ def with_defaults(spec: str, defaults: dict[str, object]) -> str:
     # From the end, so that no edit moves the place of another.
     for _name, option in reversed(_variables(spec)):
         spec = _cut_default(spec, option)
-    variables = [(name, option) for name, option in _variables(spec) if defaults.get(name) not in EMPTY]
+    variables = [(name, option) for name, option in _variables(spec) if defaults.get(name) is not None]
     for name, option in reversed(variables):
         spec = _add_default(spec, name, option, defaults[name])
     return re.sub(r"\A(---\n)?", lambda start: start[0] + NOTICE, spec) if variables else spec

@@ -10,6 +10,3 @@ bugfixes:
   - "``railyard run`` shows modules' warnings and the errors of a loop's items, and counts the changes of tasks that have
     ``no_log``. It no longer counts changes that were only predicted."
   - "``railyard run --limit`` no longer prints a nameless line and ``no hosts matched``."
-known_issues:
-  - When a play of your own applies one of the roles, Ansible refuses null for a variable that has a default, such as an
-    empty ``users_enabled:``. Remove that line to get the default. A list or dictionary whose default is empty may be null.

@@ -130,3 +130,18 @@ def test_an_image_gets_no_name_key_or_credentials(tmp_path):
 def test_an_image_is_never_made_of_a_whole_inventory(tmp_path):
     run = recorded_run.run(tmp_path, "playbooks/image.yml", [controller(), host("gpu01", 11)])
     assert (run.status, run.calls) == (2, [])
+
+
+def test_an_empty_variable_means_its_default_in_anybodys_play(tmp_path):
+    run = recorded_run.run(tmp_path, play("rdma"), [host("box", 11, [])], variables={"rdma_opensm": None})
+    assert (run.status, "rdma-core" in run.packages("box")) == (0, True), run.text
+
+
+@pytest.mark.parametrize(("timeout", "is_refused"), [(None, False), ("soon", True)])
+def test_a_playbooks_own_variables_are_checked_and_may_be_empty(tmp_path, timeout, is_refused):
+    variables = {"remove_nodes_names": "gpu01", "remove_nodes_timeout": timeout}
+    hosts, answers = [controller(), host("gpu01", 11)], {"slurm_leaving": {"failed": True, "msg": "far enough"}}
+    run = recorded_run.run(
+        tmp_path, "playbooks/remove_nodes.yml", hosts, stored=memory(), variables=variables, answers=answers
+    )
+    assert ("remove_nodes_timeout" in run.text, "far enough" in run.text) == (is_refused, not is_refused), run.text

@@ -8,7 +8,7 @@ import yaml
 
 from tools import docs, reference
 from tools.collection import ROOT, program, roles
-from tools.spec_defaults import EMPTY, with_defaults
+from tools.spec_defaults import with_defaults
 
 SPEC = """\
 ---
@@ -51,7 +51,7 @@ def test_a_default_is_added_changed_and_removed_and_nothing_else_moves():
     assert defaults_in(with_defaults(SPEC, first)) == first
     assert with_defaults(with_defaults(SPEC, first), second) == with_defaults(SPEC, second)
     assert defaults_in(with_defaults(SPEC, second)) == second
-    assert with_defaults(with_defaults(SPEC, first), {"a_list": [], "a_word": None}) == SPEC
+    assert with_defaults(with_defaults(SPEC, first), {"a_word": None}) == SPEC
 
 
 def test_a_default_that_ansible_would_evaluate_is_refused():
@@ -78,7 +78,7 @@ def test_ansible_doc_shows_each_roles_real_defaults():
         name: value
         for path in ROOT.glob("roles/*/defaults/main.yml")
         for name, value in yaml.safe_load(path.read_text()).items()
-        if value not in EMPTY
+        if value is not None
     }
     assert shown == written
     assert shown["nvidia_dcgm"] is True

@@ -149,7 +149,7 @@ def test_one_row_in_the_registry_makes_a_check_run_and_gives_it_its_scope(node, 
 
 
 def test_the_argument_spec_and_the_manual_list_the_registrys_checks():
-    spec = yaml.safe_load((ROOT / "roles/health/meta/argument_specs.yml").read_text())["argument_specs"]["main"]
+    spec = yaml.safe_load((ROOT / "roles/health/meta/argument_specs.yml").read_text())["argument_specs"]["variables"]
     assert sorted(spec["options"]["health_skip"]["choices"]) == sorted(check.name for check in checks.REGISTRY)
     rows = re.findall(r"^\| `(\w+)` \| (node|shared) \|", (ROOT / "docs/health.md").read_text(), re.MULTILINE)
     assert sorted(rows) == sorted((check.name, check.scope.value) for check in checks.REGISTRY)

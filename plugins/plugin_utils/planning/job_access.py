@@ -68,7 +68,7 @@ def _stranded_jobs(now: SlurmAccess, accounts: list[dict[str, Any]]) -> list[Fin
         cause = "Enforcing accounts can strand queued jobs, and Slurm does not say which there are"
         return [Finding("", cause, "Run site.yml without slurm_accounts and slurm_qos first, until Slurm answers.")]
     pairs = {(user, account["name"]) for account in accounts for user in account["users"]}
-    pairs |= {(user, account) for user, account in now["associations"] or []}
+    pairs |= {(entry[0], entry[1]) for entry in now["associations"] or []}
     # A job that names no account gets its user's default.
     pairs |= {(user, "") for user, _ in pairs}
     stranded = [

@@ -33,7 +33,7 @@ def normalise(path: str, value: Any, spec: Mapping[str, Any], problems: list[Fin
         if spec.get("required"):
             problems.append(Finding("", f"{path} is missing", "Set it."))
         return _default(spec)
-    if kind == "str" and spec.get("no_log") and type(value) is int:
+    if kind == "str" and spec.get("no_log") and isinstance(value, int) and not isinstance(value, bool):
         value = str(value)  # A password of digits alone, without quotes.
     converted = _convert(value, kind)
     if converted is None:

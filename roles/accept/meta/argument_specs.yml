@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Run the acceptance test on idle GPU nodes
     description: >-
       Tests the GPUs, NCCL, RDMA and shared storage in one Slurm job, and saves a JSON and an HTML report. site.yml only
@@ -32,6 +33,7 @@ argument_specs:
       accept_skip:
         type: list
         elements: str
+        default: []
         choices: [gpus, dcgm, nccl_node, nccl_pair, nccl_all, rdma, storage]
         description: The tests to leave out. The report shows them as not run.
       accept_dcgm_level:

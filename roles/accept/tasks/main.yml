@@ -1,4 +1,9 @@
 ---
+- name: Check the variables
+  ansible.builtin.validate_argument_spec:
+    argument_spec: "{{ lookup('railyard.gpu.argument_spec', 'accept') }}"
+  tags: [always]
+
 - name: Test the cluster through Slurm
   run_once: true
   when: not ansible_check_mode

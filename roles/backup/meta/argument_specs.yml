@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Back up the first controller
     description: >-
       Saves Slurm's state, the accounting database, the secrets and the node records in one archive that only its owner
@@ -16,6 +17,7 @@ argument_specs:
       backup_recipients:
         type: list
         elements: str
+        default: []
         description: >-
           The age or SSH public keys for which manual and scheduled backups are encrypted; any one of their private keys
           opens a backup. If empty, backups are not encrypted.

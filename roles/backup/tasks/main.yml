@@ -1,4 +1,9 @@
 ---
+- name: Check the variables
+  ansible.builtin.validate_argument_spec:
+    argument_spec: "{{ lookup('railyard.gpu.argument_spec', 'backup') }}"
+  tags: [always]
+
 - name: Check the keys and the controller before anything changes
   railyard.gpu.backup:
     recipients: "{{ backup_recipients or [] }}"

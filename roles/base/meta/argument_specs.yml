@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Set up host names, time synchronisation, limits and apt
     description: >-
       Sets each host's name and /etc/hosts, lifts the limit on locked memory, runs a time service, and keeps nightly
@@ -10,10 +11,12 @@ argument_specs:
       base_packages:
         type: list
         elements: str
+        default: []
         description: The names of extra apt packages to install on the host.
       base_unpinned_packages:
         type: list
         elements: str
+        default: []
         description: >-
           Package names or patterns, such as slurm*, that may be installed from the distribution's archive even though
           an apt pin in the host's image forbids it.
@@ -32,6 +35,7 @@ argument_specs:
       base_time_servers:
         type: list
         elements: str
+        default: []
         description: >-
           The NTP servers to prefer over the distribution's own. Naming any installs chrony; if empty, the host keeps
           its own servers.
@@ -43,4 +47,5 @@ argument_specs:
       base_proxy_exceptions:
         type: list
         elements: str
+        default: []
         description: The names of hosts, such as local mirrors, that are reached directly instead of through base_proxy.

@@ -2,6 +2,6 @@
 # `make docs` writes galaxy_info from galaxy.yml and argument_specs.yml.
 galaxy_info:
   standalone: false
-  description: Applies every role of site.yml, in order.
+  description: Apply every role of site.yml, in order
   author: The Railyard maintainers
   license: Apache-2.0

@@ -99,7 +99,7 @@
 
 # Locking a user must stop their jobs too.
 - name: Slurm, when only users were asked for and a lock changes
-  ansible.builtin.include_role: {name: railyard.gpu.slurm, rolespec_validate: false, apply: {tags: [users]}}
+  ansible.builtin.include_role: {name: railyard.gpu.slurm, apply: {tags: [users]}}
   when:
     - "'users' in ansible_run_tags and 'slurm' not in ansible_run_tags and 'all' not in ansible_run_tags"
     - preflight_plan.cluster_plans.slurm.locks_change and 'slurm' not in ansible_skip_tags
@@ -127,7 +127,7 @@
   tags: [containers]
 
 - name: GPUDirect-TCPXO
-  ansible.builtin.include_role: {name: railyard.gpu.tcpxo, rolespec_validate: false, apply: {tags: [gpu]}}
+  ansible.builtin.include_role: {name: railyard.gpu.tcpxo, apply: {tags: [gpu]}}
   when: cluster_host_plans.tcpxo is not none
   tags: [gpu]
 
@@ -144,7 +144,7 @@
   tags: [health]
 
 - name: NCCL's tests
-  ansible.builtin.include_role: {name: railyard.gpu.nccl_tests, rolespec_validate: false, apply: {tags: [health]}}
+  ansible.builtin.include_role: {name: railyard.gpu.nccl_tests, apply: {tags: [health]}}
   when: cluster_host_plans.nccl_tests is not none
   tags: [health]
 

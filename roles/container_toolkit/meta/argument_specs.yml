@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Install NVIDIA's container toolkit
     description: >-
       Downloads what Enroot and Docker need, and installs the toolkit that gives containers their GPUs. It also removes

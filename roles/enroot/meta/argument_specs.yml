@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Install Enroot and import shared container images
     description: >-
       Installs and configures Enroot on compute and login nodes, and imports the listed images into a shared directory.
@@ -24,12 +25,14 @@ argument_specs:
           The address under which Enroot's releases are downloaded, or that of a mirror with the same folders.
       enroot_sha256:
         type: dict
+        default: {}
         description: >-
           The SHA-256 checksums of Enroot's package files, by file name. A file without an entry is not checked, and the
           run warns.
       enroot_package_files:
         type: list
         elements: str
+        default: []
         description: >-
           Your own .deb files of Enroot to install instead of downloading it. Relative paths start at the inventory's
           folder, or else at the playbook's.
@@ -40,12 +43,14 @@ argument_specs:
           space, or /var/lib/enroot on a host without scratch space.
       enroot_conf:
         type: dict
+        default: {}
         description: >-
           Extra settings for enroot.conf, by name; Enroot evaluates each value in a shell. A null value removes one of
           Railyard's settings.
       enroot_credentials:
         type: list
         elements: dict
+        default: []
         no_log: true
         description: The logins for private container registries. If empty, only public images can be imported.
         options:
@@ -70,6 +75,7 @@ argument_specs:
       enroot_images:
         type: list
         elements: dict
+        default: []
         description: >-
           The container images to import into enroot_image_dir. An image is imported again only when its source changes
           or its file is deleted.

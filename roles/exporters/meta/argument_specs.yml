@@ -1,6 +1,6 @@
 ---
 argument_specs:
-  main:
+  variables:
     short_description: Publish metrics for Prometheus
     description: >-
       Runs the node exporter on every host, the DCGM exporter with job labels on GPU nodes, and an exporter of Slurm's

@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: An agent on each compute node that drains it for a hardware fault, and brings it back.
     options:
       health_enabled:
@@ -19,6 +20,7 @@ argument_specs:
       health_skip:
         type: list
         elements: str
+        default: []
         choices:
           [driver, gpus, memory, slowdown, pcie, fabric, xid, nvlink, acs, ports, subnet, mounts, disk, host_memory, nvme, adapter]
         description: Health checks that are not run.
@@ -29,10 +31,12 @@ argument_specs:
       health_drain_xids:
         type: list
         elements: int
+        default: []
         description: Xid codes that drain a node, in addition to those that Railyard counts as hardware faults.
       health_ignore_xids:
         type: list
         elements: int
+        default: []
         description: Xid codes that neither drain a node nor cause a warning.
       health_port_gbps:
         type: int

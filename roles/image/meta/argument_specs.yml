@@ -1,8 +1,9 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
-    short_description: Prepares one host to be copied as the image of GPU nodes.
+  variables:
+    short_description: Prepare one host to be copied as the image of GPU nodes
     description:
       - Installs the driver, CUDA, NCCL, the RDMA stack, Enroot and Slurm's packages, and configures no cluster.
       - Then removes the host's name, machine id, SSH host keys and munge key. Run it last, and shut the host down.

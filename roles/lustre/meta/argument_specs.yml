@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Install the Lustre client
     description: >-
       Installs, configures and tunes the client on hosts that have a Lustre mount in storage_mounts, and holds their
@@ -41,6 +42,7 @@ argument_specs:
           Lustre mounts name.
       lustre_parameters:
         type: dict
+        default: {}
         description: >-
           Extra settings for lctl set_param, by name, which are applied after every mount. A null value removes one of
           Railyard's settings.

@@ -1,6 +1,6 @@
 ---
 argument_specs:
-  main:
+  variables:
     short_description: Install munge and the cluster's key
     description: >-
       Gives each Slurm host the key with which Slurm's daemons and commands authenticate each other. The first

@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Install and configure NCCL
     description: >-
       Installs NCCL's library on GPU nodes, and writes /etc/nccl.conf and, where NCCL needs one, a topology file.
@@ -19,18 +20,21 @@ argument_specs:
           its first run, and keeps it.
       nccl_conf:
         type: dict
+        default: {}
         description: >-
           Extra settings for /etc/nccl.conf, by name, which take precedence over those of Railyard and of the host's
           image. A null value removes a setting.
       nccl_adapters:
         type: list
         elements: str
+        default: []
         description: >-
           The network adapters that NCCL should use, by RDMA name (mlx5_0) or PCI bus id. If empty, Railyard takes the
           adapters of nccl_pairing, or else the model of adapter that is nearest to the GPUs.
       nccl_pairing:
         type: list
         elements: dict
+        default: []
         description: >-
           For a virtual machine that hides its PCIe switches, one entry for each switch with the devices behind it.
           Railyard generates NCCL's topology file from this list, which must name each GPU once.

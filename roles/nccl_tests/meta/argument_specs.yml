@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Build NCCL's all_reduce_perf for the acceptance test
     description: Compiles all_reduce_perf with MPI on the nodes where Railyard installs both the CUDA toolkit and NCCL.
     options:

@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Install NVIDIA's driver and configure the GPUs
     description: >-
       Installs the driver, Fabric Manager and IMEX at one version and holds them there, runs DCGM, and applies the GPUs'
@@ -45,6 +46,7 @@ argument_specs:
       nvidia_gpu_models:
         type: list
         elements: dict
+        default: []
         description: >-
           Descriptions of GPU models that Railyard does not know. Every run warns about such a GPU until it is listed
           here.

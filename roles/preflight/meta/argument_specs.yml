@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  check:
+  variables:
     short_description: Check every host and plan the run
     description: >-
       Reads each host's hardware and software, checks the variables, decides what the other roles will do and lists
@@ -41,6 +42,7 @@ argument_specs:
       railyard_placement:
         type: list
         elements: str
+        default: []
         description: >-
           The node's position as its provider reports it, from its rack or switch upwards, which the inventory plugins
           set. It goes into topology.conf when neither slurm_switches nor the network gives a position.
@@ -71,6 +73,7 @@ argument_specs:
       preflight_foreign_variables:
         type: list
         elements: str
+        default: []
         description: The names of your own variables that preflight should not report as misspellings of Railyard's.
       preflight_shortcut:
         type: bool
@@ -83,3 +86,5 @@ argument_specs:
         type: str
         default: "/sys"
         description: The directory on the host in which Railyard reads sysfs. Change it only for simulated hardware.
+  check:
+    short_description: Discover and plan, without failing a host that is in no cluster

@@ -1,5 +1,5 @@
 ---
-# Once in a play, however many roles need it. Ansible's own validation would stop at the first bad value.
+# Once in a play, however many roles need it.
 - name: Discover and plan
   ansible.builtin.import_role:
     name: railyard.gpu.preflight

@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Run Prometheus and Alertmanager
     description: >-
       Runs both on the first host of the group monitoring, where they listen only on loopback, and installs Railyard's
@@ -19,6 +20,7 @@ argument_specs:
       prometheus_rules:
         type: list
         elements: dict
+        default: []
         no_log: true
         description: >-
           Your own alerting and recording rules, each written as in a Prometheus rules file. Mark any text that holds a
@@ -26,6 +28,7 @@ argument_specs:
       prometheus_admin_uids:
         type: list
         elements: int
+        default: []
         description: >-
           The numeric ids of extra users who may use Alertmanager. Root, the administrators in users_list and the user
           that Ansible connects as always may.

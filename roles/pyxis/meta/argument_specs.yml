@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Install Pyxis, which lets Slurm jobs run in containers
     description: >-
       Compiles Pyxis once for each Slurm release and system, and turns it on for compute and login nodes. Slurm must
@@ -23,6 +24,7 @@ argument_specs:
       pyxis_package_files:
         type: list
         elements: str
+        default: []
         description: >-
           Your own .deb files of Pyxis to install instead of compiling it, which must have been built for the installed
           Slurm. Relative paths start at the inventory's folder, or else at the playbook's.

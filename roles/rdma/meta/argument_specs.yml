@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Install the RDMA stack for InfiniBand or RoCE
     description: >-
       Installs the adapters' drivers and tools, keeps the adapters' names stable across reboots, and can run a subnet
@@ -42,6 +43,7 @@ argument_specs:
       rdma_ipoib_networks:
         type: list
         elements: str
+        default: []
         description: >-
           The IPv4 networks for IP over InfiniBand, one for each compute adapter in the order of their PCI bus ids. If
           empty, Railyard gives the adapters no addresses.

@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Reboot a host that has no jobs
     description: Drains the host and reboots it. Other roles call this one when a new driver or kernel needs a reboot.
     options:

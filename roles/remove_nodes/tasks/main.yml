@@ -1,4 +1,9 @@
 ---
+- name: Check the variables
+  ansible.builtin.validate_argument_spec:
+    argument_spec: "{{ lookup('railyard.gpu.argument_spec', 'remove_nodes') }}"
+  tags: [always]
+
 - name: Find the nodes
   railyard.gpu.slurm_leaving:
     names: "{{ remove_nodes_names }}"

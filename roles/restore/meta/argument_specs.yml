@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Restore the first controller from a backup
     description: >-
       Verifies a backup, and either rebuilds the first controller from it or replaces only the parts that are lost or

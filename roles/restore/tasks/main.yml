@@ -1,4 +1,9 @@
 ---
+- name: Check the variables
+  ansible.builtin.validate_argument_spec:
+    argument_spec: "{{ lookup('railyard.gpu.argument_spec', 'restore') }}"
+  tags: [always]
+
 - name: Ask for a backup
   ansible.builtin.fail:
     msg: "{{ restore_archive | default('restore_archive', true) }} is no file. Name the backup with -e restore_archive=FILE."

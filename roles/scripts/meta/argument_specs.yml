@@ -1,6 +1,8 @@
 ---
+# `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Install and run your own scripts
     description: >-
       Runs your setup scripts once on each host, and installs your prologs and epilogs for Slurm. The scripts of each
@@ -9,6 +11,7 @@ argument_specs:
       scripts_login:
         type: list
         elements: dict
+        default: []
         description: Scripts that run once as root on each login node, and again when their content changes.
         options: &script
           name:
@@ -36,6 +39,7 @@ argument_specs:
       scripts_compute:
         type: list
         elements: dict
+        default: []
         description: >-
           Scripts that run once as root on each compute node, and again when their content changes. A new node takes no
           job until they have succeeded.
@@ -43,6 +47,7 @@ argument_specs:
       scripts_prolog:
         type: list
         elements: dict
+        default: []
         description: >-
           Scripts that run as root on each of a job's nodes before the job starts. A failure drains the node, except
           that the previous scripts stand in for changed ones that no job has passed there yet.
@@ -50,6 +55,7 @@ argument_specs:
       scripts_epilog:
         type: list
         elements: dict
+        default: []
         description: >-
           Scripts that run as root on each of a job's nodes after the job ends. A failure drains the node, except that
           the previous scripts stand in for changed ones that no job has passed there yet.
@@ -57,6 +63,7 @@ argument_specs:
       scripts_controller_prolog:
         type: list
         elements: dict
+        default: []
         description: >-
           Scripts that run as the user slurm on the controller before each job starts. A failure requeues or cancels the
           job.
@@ -64,5 +71,6 @@ argument_specs:
       scripts_controller_epilog:
         type: list
         elements: dict
+        default: []
         description: Scripts that run as the user slurm on the controller after each job ends.
         options: *script

@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Install and configure Slurm
     description: >-
       Sets up the controllers, the accounting database, the compute nodes and the login nodes. A new configuration is
@@ -9,12 +10,15 @@ argument_specs:
     options:
       slurm_conf:
         type: dict
+        default: {}
         description: Extra settings for slurm.conf, by key. A null value removes one of Railyard's settings.
       slurm_cgroup_conf:
         type: dict
+        default: {}
         description: Extra settings for cgroup.conf, by key. A null value removes one of Railyard's settings.
       slurm_dbd_conf:
         type: dict
+        default: {}
         description: >-
           Extra settings for slurmdbd.conf, by key, which are kept out of logs and diffs. A null value removes one of
           Railyard's settings.
@@ -27,6 +31,7 @@ argument_specs:
       slurm_partitions:
         type: list
         elements: dict
+        default: []
         description: >-
           The cluster's partitions. If empty, there is the default partition gpu with the group gpu_nodes, and the
           partition cpu if the group cpu_nodes has hosts.
@@ -54,6 +59,7 @@ argument_specs:
       slurm_accounts:
         type: list
         elements: dict
+        default: []
         description: >-
           The Slurm accounts that jobs are charged to. Once any account or QOS is declared, only users who have an
           account can submit jobs.
@@ -86,6 +92,7 @@ argument_specs:
       slurm_qos:
         type: list
         elements: dict
+        default: []
         description: >-
           The qualities of service (QOS) that jobs can ask for, each with a priority and limits. Once any account or QOS
           is declared, only users who have an account can submit jobs.
@@ -118,6 +125,7 @@ argument_specs:
       slurm_plugstack:
         type: list
         elements: str
+        default: []
         description: >-
           Extra lines for plugstack.conf that load your own SPANK plugins, such as "optional /usr/lib/example.so". Every
           host gets the same lines.
@@ -132,11 +140,13 @@ argument_specs:
       slurm_switches:
         type: list
         elements: str
+        default: []
         description: >-
           The names of the switches above this node, from its leaf switch upwards, for topology.conf. If empty, Railyard
           finds them as slurm_topology says.
       slurm_node:
         type: dict
+        default: {}
         description: >-
           Extra settings for this node's line in slurm.conf, such as Weight or Features, by key. A null value removes
           one of Railyard's settings.
@@ -158,6 +168,7 @@ argument_specs:
       slurm_ssh_admins:
         type: list
         elements: str
+        default: []
         description: >-
           Extra users, and groups written as @name, who may log in to a compute node without a job there. Root and users
           with full sudo rights always may.

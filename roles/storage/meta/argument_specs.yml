@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Mount shared file systems
     description: >-
       Mounts NFS, Lustre and Weka file systems through systemd, and waits for those that are managed elsewhere. slurmd
@@ -10,6 +11,7 @@ argument_specs:
       storage_mounts:
         type: list
         elements: dict
+        default: []
         description: >-
           The file systems that this host needs, besides those of nfs_exports. One that Railyard mounted is unmounted
           when you take it off the list.

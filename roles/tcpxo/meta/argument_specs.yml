@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Set up GPUDirect-TCPXO on Google Cloud's A3 Mega machines
     description: >-
       Installs the kernel module and NCCL's plugin, and starts the receive-datapath manager around each job. It needs

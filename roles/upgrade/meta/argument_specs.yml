@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Upgrade drivers, kernels, packages and Slurm without losing jobs
     description: >-
       Changes versions, and makes the changes that site.yml left pending. It drains and upgrades one node first, the
@@ -35,6 +36,7 @@ argument_specs:
       upgrade_packages:
         type: list
         elements: str
+        default: []
         description: Extra packages to upgrade, each written as name=version.
       upgrade_slurm:
         type: raw

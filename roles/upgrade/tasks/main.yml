@@ -1,4 +1,9 @@
 ---
+- name: Check the variables
+  ansible.builtin.validate_argument_spec:
+    argument_spec: "{{ lookup('railyard.gpu.argument_spec', 'upgrade') }}"
+  tags: [always]
+
 - name: Leave a provider's Slurm alone
   ansible.builtin.meta: end_host
   when: "'provider_slurm' in group_names"

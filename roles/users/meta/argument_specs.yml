@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Create local users and groups
     description: >-
       Creates the listed users with their SSH keys and sudo rights, and gives them the same ids on every host. It never
@@ -14,6 +15,7 @@ argument_specs:
       users_list:
         type: list
         elements: dict
+        default: []
         description: >-
           The cluster's users. A user whom you take off the list loses sudo, but keeps the account and its SSH keys.
         options:
@@ -56,6 +58,7 @@ argument_specs:
       users_groups:
         type: list
         elements: dict
+        default: []
         description: Extra Unix groups to create, with the same ids on every host.
         options:
           name:

@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Check that the cluster runs jobs, and print the run's summary
     description: >-
       Drains the nodes that preflight found faulty, waits for the others to register with Slurm, runs a test job and

@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Install Weka's client
     description: >-
       Installs Weka's agent on hosts that have a Weka mount in storage_mounts. Slurm keeps the client's cores and memory
@@ -22,6 +23,7 @@ argument_specs:
       weka_interfaces:
         type: list
         elements: str
+        default: []
         description: >-
           The network interfaces that Weka's client uses when weka_mode is dpdk, such as ib0 or eth1/10.1.0.5/16. They
           are needed everywhere except on AWS.
