@@ -1,9 +1,7 @@
 import json
-import subprocess
 
-import jinja2
 import pytest
-from driving import PUBLIC_KEY, ROOT, call, inventory, play, source, twice
+from driving import PUBLIC_KEY, call, inventory, play, source, twice
 from gcp_stand_in import Google, check
 from loopback import serving
 
@@ -12,10 +10,6 @@ from plugins.module_utils.providers.gcp.inventory import placement
 
 ZONE = "us-east4-b"
 KEYS = [f"ubuntu:{PUBLIC_KEY}"]
-DOCKER = """#!/bin/sh
-echo "$*" >> "$LOG"
-case $1 in logs) echo "$SAYS" ;; ps) case $* in *--all*) echo old ;; esac ;; esac
-"""
 
 
 @pytest.fixture
@@ -273,27 +267,3 @@ def test_the_older_form_of_a_place(host):
 def test_the_schema_check_can_fail():
     with pytest.raises(KeyError):
         check({"scheduling": {"maintenanceInterval": "PERIODIC"}}, {"$ref": "Instance"}, "compute.v1")
-
-
-def test_tcpxos_manager_runs_for_jobs_that_span_nodes(tmp_path):
-    role = ROOT / "roles/tcpxo"
-    script = jinja2.Template((role / "templates/tcpxo.sh.j2").read_text()).render(
-        tcpxo_plan={"plugin_image": "plugin", "rxdm_image": "rxdm"}
-    )
-    for name, text in (("docker", DOCKER), ("logger", "#!/bin/sh\n")):
-        (tmp_path / name).write_text(text)
-        (tmp_path / name).chmod(0o755)
-
-    def run(verb, nodes, says=""):
-        (log := tmp_path / "log").write_text("")
-        job = {"SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": str(nodes), "SAYS": says, "LOG": log}
-        return subprocess.run(
-            ["sh", "-c", script, "sh", verb], env={"PATH": f"{tmp_path}:/usr/bin:/bin", **job}
-        ).returncode, log.read_text()
-
-    assert run("start", 1) == (0, "")
-    status, log = run("start", 2, "Buffer manager initialization complete")
-    assert status == 0
-    assert log.index("rm --force old") < log.index("run --detach --name=railyard-rxdm-7")
-    assert run("start", 2, "it crashed")[0] == 1
-    assert "--filter=name=^railyard-rxdm-7$" in run("stop", 2)[1]

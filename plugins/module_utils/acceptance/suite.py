@@ -18,6 +18,8 @@ from .pairs import Pair, Trial
 
 CHECKS = ("gpus", "dcgm", "nccl_node", "nccl_pair", "rdma", "storage")
 PARALLEL_STEPS = 256
+# Where a node has GPUDirect-TCPXO, NCCL needs its settings, or it would measure plain TCP.
+WITH_TCPXO = ("bash", "-c", '[ ! -e "$0" ] || . "$0"; exec "$@"', "/etc/railyard/tcpxo.sh")
 PARALLEL_STORAGE = 8
 # The first node serves. The other tries until that one listens, and prints one line for each rail.
 RDMA_SCRIPT = """
@@ -170,6 +172,8 @@ class Suite:
 
     def _all_reduce(self, nodes: Sequence[str], largest: str, *environment: str) -> nccl_tests.Run:
         argv = ["env", *environment, self._options["nccl_program"], "-b", "1M", "-e", largest, "-f", "2", "-g", "1"]
+        if len(nodes) > 1:
+            argv = [*WITH_TCPXO, *argv]
         outcome = self._job.run(nodes, argv, self._job.gpus, self._options["mpi"])
         run, ranks = nccl_tests.parse(f"{outcome.stdout}\n{outcome.stderr}"), len(nodes) * self._job.gpus
         if outcome.status and not any(result.level == "fail" for result in run.results):

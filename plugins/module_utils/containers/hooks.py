@@ -19,6 +19,7 @@ TCPXO = (
     "/usr/local/libexec/railyard/prolog.d/tcpxo",
     "/usr/local/libexec/railyard/epilog.d/tcpxo",
     "/etc/modules-load.d/railyard-tcpxo.conf",
+    "/etc/enroot/mounts.d/60-railyard-tcpxo.fstab",
     "/etc/railyard/tcpxo.sh",
     TCPXO_DROP_IN,
 )

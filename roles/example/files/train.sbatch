@@ -26,9 +26,14 @@ container=()
 if [ -n "${IMAGE:-}" ]; then
     container=(--container-image="$IMAGE" --container-mounts="$PWD:$PWD${MOUNTS:+,$MOUNTS}" --container-workdir="$PWD")
 fi
+with_network=()
+if [ "$SLURM_JOB_NUM_NODES" -gt 1 ] && [ -e /etc/railyard/tcpxo.sh ]; then
+    # Google's A3 Mega. The settings are read inside the container, where they add to the image's library path.
+    with_network=(bash -c '. /etc/railyard/tcpxo.sh; exec "$@"' tcpxo)
+fi
 echo "Attempt $((restarts + 1)) on $SLURM_JOB_NODELIST"
 
-srun --kill-on-bad-exit --cpus-per-task="$SLURM_CPUS_ON_NODE" "${container[@]}" \
+srun --kill-on-bad-exit --cpus-per-task="$SLURM_CPUS_ON_NODE" "${container[@]}" "${with_network[@]}" \
     torchrun --nnodes="$SLURM_JOB_NUM_NODES" --nproc-per-node="${SLURM_GPUS_ON_NODE:-1}" \
     --rdzv-backend=c10d --rdzv-id="$SLURM_JOB_ID" "${rendezvous[@]}" \
     train.py --checkpoints="checkpoints-$SLURM_JOB_ID" "$@"

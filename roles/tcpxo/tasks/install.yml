@@ -26,6 +26,11 @@
           Components: main
           Architectures: all
           Signed-By: /etc/apt/keyrings/railyard-artifact-registry.asc
+      # These must be there before the module's package, whose installation builds it.
+      - {path: /etc/dkms/dmabuf-import-helper.conf, content: "{{ lookup('ansible.builtin.file', 'dkms.conf', rstrip=false) }}"}
+      - path: /usr/local/libexec/railyard/tcpxo-pre-build
+        content: "{{ lookup('ansible.builtin.file', 'pre-build.sh', rstrip=false) }}"
+        mode: "0755"
   notify: changed
 
 - name: Install TCPXO's module, plugin and job hooks
@@ -37,6 +42,8 @@
     files:
       - {path: /etc/modules-load.d/railyard-tcpxo.conf, content: "import_helper\n"}
       - {path: /etc/railyard/tcpxo.sh, content: "{{ lookup('ansible.builtin.template', 'environment.sh.j2') }}"}
+      - path: /etc/enroot/mounts.d/60-railyard-tcpxo.fstab
+        content: "{{ lookup('ansible.builtin.file', 'enroot.fstab', rstrip=false) }}"
       - {path: /usr/local/libexec/railyard/tcpxo, content: "{{ lookup('ansible.builtin.template', 'tcpxo.sh.j2') }}", mode: "0755"}
       - {path: /usr/local/libexec/railyard/prolog.d/tcpxo, content: "#!/bin/sh\nexec {{ tcpxo_program }} start\n", mode: "0755"}
       - {path: /usr/local/libexec/railyard/epilog.d/tcpxo, content: "#!/bin/sh\nexec {{ tcpxo_program }} stop\n", mode: "0755"}
