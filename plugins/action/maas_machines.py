@@ -4,12 +4,10 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils.polling import in_stretches
+from ..plugin_utils.polling import poll
 
 
 class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        return in_stretches(
-            lambda own: self._execute_module(module_args=own, task_vars=task_vars), dict(self._task.args)
-        )
+        return poll(lambda own: self._execute_module(module_args=own, task_vars=task_vars), dict(self._task.args))

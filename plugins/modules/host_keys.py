@@ -6,11 +6,15 @@ short_description: Learn the SSH keys of newly deployed hosts
 description:
   - It waits for each host's SSH, and replaces its lines in the file once for each deployment. No other line changes.
 author: The Railyard maintainers
-extends_documentation_fragment: [railyard.gpu.check_mode]
+extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.internal]
 options:
-  hosts: {description: "Each with C(name), C(address) and C(deployment).", type: list, elements: dict, required: true}
-  path: {description: The file., type: path, default: ~/.ssh/known_hosts}
-  timeout: {description: The seconds to wait for SSH., type: int, default: 600}
+  hosts:
+    description: The hosts, each with C(name), C(address) and the id of its C(deployment).
+    type: list
+    elements: dict
+    required: true
+  path: {description: The file of known hosts that gets the keys., type: path, default: ~/.ssh/known_hosts}
+  timeout: {description: The seconds to wait for each host's SSH., type: int, default: 600}
 """
 
 EXAMPLES = r"""
@@ -19,7 +23,18 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-silent: {description: The hosts whose SSH gave no answer., returned: always, type: list, elements: str}
+changes:
+  description: One line for each host whose keys were learnt.
+  returned: always
+  type: list
+  elements: str
+  sample: [learn the host key of gpu01 (10.1.0.11)]
+silent:
+  description: The hosts whose SSH gave no answer.
+  returned: success
+  type: list
+  elements: str
+  sample: [gpu07]
 """
 
 from concurrent.futures import ThreadPoolExecutor

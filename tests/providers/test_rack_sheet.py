@@ -47,7 +47,21 @@ def test_a_clean_sheet():
         "mac": "0c:42:a1:00:00:0a",
         "roles": ["slurm_controller", "slurm_login"],
         "rack": "r1",
+        "addresses": {},
     }
+
+
+def test_addresses_come_only_from_the_columns_that_are_asked_for():
+    sheet = "name,role,IP (Data),Storage IP,IP\na,gpu,192.0.2.7/24, 2001:DB8::7 ,tbd\nb,gpu,192.0.2.8\n"
+    rows = rack_sheet.parse(sheet.encode(), ["ip_data", "storage-ip"])
+    assert [row["addresses"] for row in rows] == [
+        {"ip_data": "192.0.2.7", "storage-ip": "2001:db8::7"},
+        {"ip_data": "192.0.2.8"},
+    ]
+    with pytest.raises(Refusal) as refusal:
+        rack_sheet.parse(f"{sheet}c,gpu,192.0.2.8\nd,gpu,192168100200\n".encode(), ["ip_data"])
+    assert "line 4: the address 192.0.2.8 is also on line 3" in str(refusal.value)
+    assert "line 5: '192168100200' is no IP address" in str(refusal.value)
 
 
 def test_every_bad_row_is_named_by_its_line():

@@ -7,3 +7,12 @@ provision_maas:
   # Needed to enlist. `ansible-vault encrypt_string --name vault_bmc_password` prints lines for this file.
   bmc_username: "{{ vault_bmc_username | default(none) }}"
   bmc_password: "{{ vault_bmc_password | default(none) }}"
+  # Without these, the network and the disks stay as MAAS sets them. docs/providers/maas.md has all settings.
+  # by_role:
+  #   gpu:
+  #     kernel_arguments: iommu=pt
+  #     network:
+  #       bond0: {ports: {speed_gbps: 100}, bond_mode: 802.3ad, mtu: 9000, subnet: 10.1.0.0/16}
+  #     disks: {system: {smallest: true}, layout: raid1}
+  # by_machine:
+  #   gpu07: {power_parameters: {cipher_suite_id: 17}}

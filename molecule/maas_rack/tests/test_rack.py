@@ -1,83 +1,49 @@
-from concurrent.futures import ThreadPoolExecutor
+"""Both versions of MAAS bring in the same four lab hosts, so site.yml has to run only once."""
+
+from contextlib import ExitStack
 
 import pytest
-import yaml
-from lab_cluster import eventually, lab
-from loopback import serving
-from maas_stand_in import Maas
+from driving import inventory
+from maas_lab import DESTROY, PROVISION, rack_of
 
-from railyard.lab import hosts, system
-from railyard.lab.layout import Layout
-
-SHEET = """\ufeffHall 3\r
-Name;BMC Address;MAC;Role;Rack\r
-CTL;192.0.2.1;00-00-5E-00-53-01;Controller;r1\r
-gpu01;192.0.2.2;0000.5e00.5302;GPU;r1\r
-gpu02;192.0.2.3;00005E005303;GPU;r2\r
-"""
-PROVISION = "playbooks/provision.yml"
-
-
-class LabMaas(Maas):
-    def on_deployed(self, machine):
-        """A second deployment gives a bare host with a new host key."""
-        name, layout = machine["hostname"], Layout.from_environment()
-        if self.history.count(("deploy", name)) > 1 and name == "gpu01":
-            lab("stop", name)
-            system.podman("rm", layout.container(name))
-            hosts.host_key(layout, name).unlink()
-            lab("up")
+ROLES = {"ctl": "Controller", "login": "Login", "gpu01": "GPU", "gpu02": "GPU"}
+FAULTS = {"wrong_password": "ctl", "no_pxe": "login", "bad_disk": "gpu01", "broken": "gpu02"}
+VERSIONS = ("3.4", "3.7")
 
 
 @pytest.fixture(scope="module")
-def maas(cluster):
-    with serving(LabMaas()) as service:
-        service.addresses = {name: cluster.address(name) for name in ("ctl", "gpu01", "gpu02")}
-        yield service
+def racks(cluster):
+    with ExitStack() as stack:
+        yield {version: stack.enter_context(rack_of(cluster, version, ROLES, FAULTS)) for version in VERSIONS}
 
 
-@pytest.fixture(scope="module")
-def rack(cluster, maas):
-    known_hosts, variables = cluster.scratch / "known_hosts", cluster.lab_inventory()["vars"]
-    variables |= {
-        "ansible_ssh_common_args": f"-F /dev/null -o UserKnownHostsFile={known_hosts} -o StrictHostKeyChecking=yes",
-        "ansible_python_interpreter": None,
-        "provision_maas": maas.options | {"rack_sheet": "rack.csv", "bmc_username": "admin", "bmc_password": "s3cr3t"},
-        "provision_known_hosts": str(known_hosts),
-        "slurm_config_overrides": False,
-        **dict.fromkeys(("nccl_install", "enroot_enabled"), False),
-    }
-    (cluster.scratch / "group_vars").mkdir()
-    (cluster.scratch / "group_vars/all.yml").write_text(
-        yaml.safe_dump({k: v for k, v in variables.items() if v is not None})
-    )
-    (cluster.scratch / "rack.csv").write_text(SHEET)
-    (cluster.scratch / "maas.yml").write_text(yaml.safe_dump({"plugin": "railyard.gpu.maas", **maas.options}))
-    return {"inventory": cluster.scratch / "maas.yml"}
+@pytest.mark.parametrize("version", VERSIONS)
+def test_each_fault_is_named_and_the_same_command_brings_its_machine_in(cluster, racks, version):
+    rack = racks[version]
+    rack.provision_and_expect("wrong_password", "no_pxe", "bad_disk")
+    rack.mark_broken()
+    rack.provision_and_expect(*FAULTS)
+    rack.mend_every_cause()
+    assert "4 Deployed" in rack.play(PROVISION).summary
+    learnt = {line.split()[0] for line in rack.known_hosts.read_text().splitlines()}
+    assert learnt == {cluster.address(name) for name in ROLES}
 
 
-def test_from_a_rack_sheet_to_a_job_with_one_machine_failing(cluster, maas, rack):
-    maas.failing = {"gpu02"}
-    maas.misbehave()
-    assert "gpu02: Failed deployment: curtin: no disk to install on" in cluster.play(PROVISION, ok=False, **rack).text
-    maas.faults = None
-    assert "Test job: passed on gpu01 with 8 GPUs" in cluster.site(**rack).summary
-    assert cluster.host("ctl", "researcher").check_output("srun --gpus=8 hostname") == "gpu01"
+def test_both_versions_give_the_same_inventory(racks):
+    def listed(rack):
+        groups, hosts = inventory(rack.inventory)
+        kept = ("ansible_host", "railyard_gpu_model", "railyard_gpu_count", "railyard_placement")
+        return groups, {name: [own[key] for key in kept] for name, own in hosts.items()}
+
+    assert listed(racks["3.4"]) == listed(racks["3.7"])
+
+
+def test_a_job_runs_on_the_mended_rack(cluster, racks):
+    assert "Test job: passed on gpu01, gpu02 with 16 GPUs" in racks["3.7"].play("site.yml").summary
+    assert cluster.user("srun --gpus=8 -w gpu02 hostname").stdout.strip() == "gpu02"
     assert "SwitchName=r1 " in cluster.root("ctl", "scontrol show topology")
 
 
-def test_a_repaired_node_is_drained_and_deployed_again_under_its_name(cluster, maas, rack):
-    def keys():
-        return set((cluster.scratch / "known_hosts").read_text().splitlines())
-
-    maas.failing, before = set(), keys()
-    with ThreadPoolExecutor() as pool, cluster.running_job("--gpus=1", on="ctl") as job:
-        redeploy = pool.submit(cluster.play, PROVISION, provision_redeploy="gpu01", **rack)
-        eventually(lambda: "deployed again" in cluster.node("gpu01"))
-        assert (cluster.job_state(job), maas.named("gpu01")["status_name"]) == ("RUNNING", "Deployed")
-        cluster.root("ctl", f"scancel {job}")
-    redeploy.result()
-    assert {line.split()[0] for line in before - keys()} == {cluster.address("gpu01")}
-    assert not cluster.host("gpu01").exists("slurmd")
-    assert cluster.play(PROVISION, **rack).changed_tasks == []
-    assert "Test job: passed on gpu01, gpu02 with 16 GPUs" in cluster.site(**rack).summary
+def test_destroy_ends_when_the_machines_are_released(racks):
+    racks["3.7"].play(DESTROY, destroy_confirm="rack")
+    assert {machine["status_name"] for machine in racks["3.7"].maas.machines.values()} == {"Ready"}

@@ -6,6 +6,7 @@ import csv
 import io
 import ipaddress
 import re
+from collections.abc import Collection
 from typing import NamedTuple, TypedDict
 
 from ..errors import Refusal
@@ -31,6 +32,8 @@ class Row(TypedDict):
     mac: str | None
     roles: list[str]
     rack: str | None
+    # Fixed addresses, by the name that the settings give their column. An empty cell gives no entry.
+    addresses: dict[str, str]
 
 
 class _Record(NamedTuple):
@@ -40,23 +43,28 @@ class _Record(NamedTuple):
     cells: list[str]
 
 
-def parse(data: bytes) -> list[Row]:
-    """Raises one Refusal that names every bad line."""
-    records = _records(_decode(data))
+def parse(data: bytes, address_columns: Collection[str] = ()) -> list[Row]:
+    """Raise one Refusal that names every bad line. Any column that is not known or asked for is ignored."""
+    heading, records = _records(_decode(data))
+    columns = _columns(heading)
+    places = {column: _place_of(column, heading) for column in sorted(address_columns)}
     rows, problems = [], []
     first_lines: dict[tuple[str, object], int] = {}
-    for line, cells in records:
+    for line, _, cells in records:
         try:
-            row = _row(cells)
+            row = _row(_by_column(cells, columns))
+            given = {column: cells[place] for column, place in places.items() if place < len(cells) and cells[place]}
+            row["addresses"] = {column: _fixed_address(text) for column, text in given.items()}
         except Refusal as error:
             problems.append(f"line {line}: {error}")
             continue
         rows.append(row)
-        for column, value in (("name", row["name"]), ("BMC address", row["bmc_address"]), ("MAC", row["mac"])):
+        unique = [("name", row["name"]), ("BMC address", row["bmc_address"]), ("MAC", row["mac"])]
+        for column, value in [*unique, *(("address", address) for address in row["addresses"].values())]:
             if value and (first := first_lines.setdefault((column, value), line)) != line:
                 problems.append(f"line {line}: the {column} {value} is also on line {first}. Correct one of them.")
     if problems:
-        more = [f"and {len(problems) - MAX_PROBLEMS} more"] * (len(problems) > MAX_PROBLEMS)
+        more = [f"and {len(problems) - MAX_PROBLEMS} more"] if len(problems) > MAX_PROBLEMS else []
         raise Refusal("\n".join(["The rack sheet has mistakes, so nothing was sent:", *problems[:MAX_PROBLEMS], *more]))
     if not rows:
         raise Refusal("The rack sheet lists no machine. Add a row for each below its heading.")
@@ -76,8 +84,25 @@ def _columns(cells: list[str]) -> list[str | None]:
     return [COLUMNS.get(re.sub(r"\(.*\)|[^a-z]", "", cell.lower())) for cell in cells]
 
 
-def _records(text: str) -> list[tuple[int, dict[str, str]]]:
-    """The heading is the first row that has both a name and a role, with whichever delimiter gives it those."""
+def _place_of(column: str, heading: list[str]) -> int:
+    places = [place for place, cell in enumerate(heading) if _letters_and_digits(cell) == _letters_and_digits(column)]
+    if len(places) != 1:
+        raise Refusal(
+            f"An address_column is {column}, and the rack sheet has {len(places)} columns of that name."
+            f" Its headings are {', '.join(filter(None, heading))}."
+        )
+    return places[0]
+
+
+def _letters_and_digits(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())
+
+
+def _records(text: str) -> tuple[list[str], list[_Record]]:
+    """Return the heading and the machines' rows.
+
+    The heading is the first row that has both a name and a role, with whichever delimiter gives it those.
+    """
     for delimiter in ",;\t|":
         try:
             records = _split(text, delimiter)
@@ -95,7 +120,7 @@ def _records(text: str) -> list[tuple[int, dict[str, str]]]:
         for record in records[start:]:
             _check_quotes(record, delimiter, columns)
         rows = [record for record in records[start + 1 :] if any(record.cells) and record.cells != heading]
-        return [(record.line, _by_column(record.cells, columns)) for record in _without_comments(rows, columns)]
+        return heading, _without_comments(rows, columns)
     raise Refusal("The rack sheet has no heading. It needs a row such as: name,bmc_address,mac,role,rack")
 
 
@@ -173,9 +198,8 @@ def _row(cells: dict[str, str]) -> Row:
         raise Refusal(f"{cells.get('name', '')!r} is no host name. Use letters, digits and hyphens.")
     if not (roles := groups_of_roles(cells.get("roles", ""))):
         raise Refusal("it has no role. Choose controller, login, gpu, cpu, nfs or monitoring.")
-    return Row(
-        name=name, bmc_address=_address(cells.get("bmc_address", "")), mac=_mac(mac), roles=roles, rack=rack or None
-    )
+    bmc_address = _bmc_address(cells.get("bmc_address", ""))
+    return Row(name=name, bmc_address=bmc_address, mac=_mac(mac), roles=roles, rack=rack or None, addresses={})
 
 
 def _mac(text: str) -> str | None:
@@ -188,7 +212,14 @@ def _mac(text: str) -> str | None:
     return ":".join(re.findall("..", digits)) or None
 
 
-def _address(text: str) -> str | None:
+def _fixed_address(text: str) -> str:
+    try:
+        return str(ipaddress.ip_interface(text).ip)
+    except ValueError:
+        raise Refusal(f"{text!r} is no IP address. Write it like 10.1.0.7, in a cell formatted as text.") from None
+
+
+def _bmc_address(text: str) -> str | None:
     if not text or re.fullmatch(rf"(?=.*[a-z]){HOST_NAME}(\.{HOST_NAME})*", text.lower()):
         return text.lower() or None
     try:

@@ -6,24 +6,28 @@ argument_specs:
     options:
       provision_maas:
         type: dict
-        description: The options of railyard.gpu.maas_machines.
+        description: >-
+          The options of the module railyard.gpu.maas_machines: the rack sheet, the BMCs' login, and the machines'
+          image, network and disks, with overrides in by_role and by_machine.
       provision_together:
         type: dict
-        description: The options of railyard.gpu.together_cluster.
+        description: The options of the module railyard.gpu.together_cluster.
       provision_gcp:
         type: dict
-        description: The options of railyard.gpu.gcp_cluster.
+        description: The options of the module railyard.gpu.gcp_cluster.
       provision_tir:
         type: dict
-        description: The options of railyard.gpu.tir_cluster.
+        description: The options of the module railyard.gpu.tir_cluster.
       provision_redeploy:
         type: list
         elements: str
-        description: MAAS machines to drain, wipe and deploy again under their names. Give it with -e, for one run.
+        description: >-
+          MAAS machines to drain and deploy again under their names. Their systems are replaced, and their disks are
+          erased only if provision_maas sets erase or secure_erase. Give it with -e, for one run.
       provision_drain_timeout:
         type: int
         default: 86400
-        description: The seconds to wait for their jobs.
+        description: The seconds to wait for the jobs on the machines in provision_redeploy.
       provision_known_hosts:
         type: str
         default: "~/.ssh/known_hosts"

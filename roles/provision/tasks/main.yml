@@ -1,22 +1,30 @@
 ---
-- name: Empty the machines that are to be deployed again
+- name: Drain the machines that are to be redeployed
   when: provision_machines | length > 0
   block:
-    - name: Keep the controller
+    - name: Refuse to redeploy the controller
       ansible.builtin.fail:
         msg: >-
           Redeploying needs the controller in the inventory, to drain nodes, and cannot be done to the controller:
           it holds the cluster's records and secrets.
       when: provision_controller is none or provision_controller in provision_machines
 
-    - name: Try it first
+    - name: Check that the machines can be redeployed
       railyard.gpu.provider:
         cluster: "{{ railyard_cluster_name | default('railyard') }}"
         redeploy: "{{ provision_machines }}"
       check_mode: true
       changed_when: false
+      register: provision_preview
 
-    - name: Drain them, and wait for their jobs
+    - name: Stop before draining if any cannot
+      ansible.builtin.fail:
+        msg: "Nothing was drained or redeployed. {{ provision_refusals | map('join', ': ') | join('. ') }}"
+      vars:
+        provision_refusals: "{{ provision_preview.failures.items() | selectattr(0, 'in', provision_machines) }}"
+      when: provision_refusals | length > 0
+
+    - name: Drain the machines and wait for their jobs
       railyard.gpu.slurm_nodes:
         drain: "{{ dict(provision_machines | product(['it is being deployed again'])) }}"
         owner: provision
@@ -24,15 +32,16 @@
       delegate_to: "{{ provision_controller or inventory_hostname }}"
       become: true
 
-- name: Get the hosts
+- name: Get the hosts from the provider
   railyard.gpu.provider:
     cluster: "{{ railyard_cluster_name | default('railyard') }}"
     redeploy: "{{ provision_machines }}"
   register: provision_result
 
-- name: Leave it to site.yml to put the new systems in service
+# A machine that could not be released still has its old system, and stays drained in this playbook's name.
+- name: Let site.yml lift the drains of the redeployed machines
   railyard.gpu.slurm_nodes:
-    hand_over: "{{ provision_machines }}"
+    hand_over: "{{ provision_machines | select('in', provision_result.steps_taken) }}"
   delegate_to: "{{ provision_controller or inventory_hostname }}"
   become: true
   when: provision_machines | length > 0

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -12,18 +11,23 @@ from typing import Any
 from ...errors import Refusal, some_of
 from ...hardware.catalog import GPU_MODELS, NVIDIA
 from ...records import GROUPS
-from ..hosts import ROLE_WORDS, SourceHost, groups_of_roles, owned_name, source_host
-from .client import CLUSTER, DEPLOYMENT, RACK, ROLE, Maas, Machine
+from ..hosts import ROLE_WORDS, Listing, SourceHost, groups_of_roles, source_host
+from . import membership
+from .client import Maas
+from .membership import CLUSTER, DEPLOYMENT, RACK, ROLE, Seen
+from .records import IN_RESCUE, Machine, Status, address, annotations_of, has_lost_an_address
+from .region import Region
+
+# In these a member still has its system. Leaving it out would change the cluster, and even who its controller is.
+WITH_A_SYSTEM = IN_RESCUE | {
+    *(Status.DEPLOYED, Status.BROKEN, Status.TESTING, Status.FAILED_TESTING, Status.FAILED_RELEASING)
+}
+OUT_OF_SERVICE = "maas_out_of_service"
 
 
-def fetch(options: Mapping[str, Any]) -> list[SourceHost]:
-    maas = Maas(options)
-    filters = {"status": "deployed", "agent_name": options["cluster"] and owned_name(options["cluster"])}
-    machines = maas.machines(**filters | dict(options["filters"]))
-    if len(clusters := {annotations_of(machine).get(CLUSTER) for machine in machines} - {None}) > 1:
-        raise Refusal(
-            f"MAAS has machines of the clusters {some_of(sorted(map(str, clusters)))}. Name one in `cluster`."
-        )
+def fetch(options: Mapping[str, Any]) -> Listing:
+    maas, filters = Maas(options), dict(options["filters"])
+    machines, warnings = _of_cluster(maas, options) if options["cluster"] else (_deployed(maas, filters), [])
 
     def gpus(machine: Machine) -> list[dict[str, Any]]:
         # The type alone would count the BMC's graphics, and the vendor alone the NVSwitches.
@@ -33,50 +37,73 @@ def fetch(options: Mapping[str, Any]) -> list[SourceHost]:
 
     pool = ThreadPoolExecutor(options["concurrency"])
     try:
-        return [
-            describe(machine, own, options["subnet"])
-            for machine, own in zip(machines, pool.map(gpus, machines), strict=True)
-        ]
+        found = zip(machines, pool.map(gpus, machines), strict=True)
+        return Listing([describe(machine, own, options["subnet"]) for machine, own in found], warnings)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def annotations_of(machine: Machine) -> dict[str, str]:
-    return dict(machine.get("workload_annotations") or machine.get("owner_data") or {})
+def _deployed(maas: Maas, filters: dict[str, Any]) -> list[Machine]:
+    machines = maas.machines(**{"status": "deployed"} | filters)
+    if len(clusters := {annotations_of(machine).get(CLUSTER) for machine in machines} - {None}) > 1:
+        raise Refusal(
+            f"MAAS has machines of the clusters {some_of(sorted(map(str, clusters)))}. Name one in `cluster`."
+        )
+    return machines
 
 
-def address(machine: Machine, subnet: str | None) -> str | None:
-    """Without a subnet, that of the boot interface, or of the bond, bridge or VLAN that is built on it."""
-    interfaces = {interface["name"]: interface for interface in machine["interface_set"]}
-    order = [machine["boot_interface"]["name"]] if machine.get("boot_interface") else []
-    for name in order:
-        order += [child for child in interfaces.get(name, {}).get("children", []) if child not in order]
-    for name in dict.fromkeys([*order, *interfaces]):
-        interface = interfaces.get(name, {})
-        for link in [*interface.get("links", []), *(interface.get("discovered") or [])]:
-            if "." in link.get("ip_address", "") and (subnet is None or _is_in(link, subnet)):
-                return str(link["ip_address"])
+def _of_cluster(maas: Maas, options: Mapping[str, Any]) -> tuple[list[Machine], list[str]]:
+    """Return the machines, and warnings."""
+    filters = dict(options["filters"])
+    warnings: list[str] = []
+    members = membership.members(maas, options["cluster"], **filters)
+    if "status" not in filters:
+        members = [seen for seen in members if seen.machine["status"] in WITH_A_SYSTEM]
+    owners = sorted({seen.owner for seen in members if seen.owner})
+    if options["owners"]:
+        owners = options["owners"]
+    elif len(owners) > 1:
+        owners, warnings = _settle_owners(maas, members, owners)
+    return [seen.machine for seen in members if seen.owner in (None, *owners)], warnings
+
+
+def _settle_owners(maas: Maas, members: list[Seen], owners: list[str]) -> tuple[list[str], list[str]]:
+    """Two administrators may have built one cluster. Where each has a controller, there are two of one name."""
+    cause = f"The MAAS users {some_of(owners)} all have machines under this cluster's name"
+    with_controller = {seen.owner for seen in members if seen.owner and "slurm_controller" in _roles(seen.machine)}
+    if len(with_controller) < 2:
+        return owners, [f"{cause}, and all are listed. Say in `owners` whose count."]
+    user = Region(maas).user.name
+    if user not in with_controller:
+        raise Refusal(f"{cause}. Say in `owners` whose count.")
+    return [user], [f"{cause}, and only those of {user} are listed. Say in `owners` whose count."]
+
+
+def _condition(machine: Machine) -> str | None:
+    """Say why a machine is out of service, if it is."""
+    if machine["status"] != Status.DEPLOYED:
+        return machine["status_name"] if machine["status"] in WITH_A_SYSTEM else None
+    # Marking a machine broken clears its series, and marking it fixed does not bring that back.
+    if not machine["distro_series"] and (has_lost_an_address(machine) or machine["power_state"] == "off"):
+        return "marked fixed, and waiting for provision"
     return None
 
 
-def _is_in(link: dict[str, Any], subnet: str) -> bool:
+def _roles(machine: Machine) -> list[str]:
+    words = (tag.lower().replace("-", "_").partition("railyard_") for tag in machine["tag_names"])
+    tagged = [ROLE_WORDS[word] for before, _, word in words if not before and word in ROLE_WORDS]
     try:
-        return ipaddress.ip_address(link["ip_address"]) in ipaddress.ip_network(subnet, strict=False)
-    except ValueError:
-        return bool(link.get("subnet", {}).get("name") == subnet)
+        return groups_of_roles(annotations_of(machine).get(ROLE, "")) + tagged
+    except Refusal as error:
+        raise Refusal(f"In the annotation {ROLE} of {machine['hostname']}, {error}") from None
 
 
 def describe(machine: Machine, gpus: list[dict[str, Any]], subnet: str | None) -> SourceHost:
-    name, notes, tags = machine["hostname"], annotations_of(machine), machine["tag_names"]
-    words = (tag.lower().replace("-", "_").partition("railyard_") for tag in tags)
-    try:
-        roles = groups_of_roles(notes.get(ROLE, "")) + [
-            ROLE_WORDS[word] for before, _, word in words if not before and word in ROLE_WORDS
-        ]
-    except Refusal as error:
-        raise Refusal(f"In the annotation {ROLE} of {name}, {error}") from None
+    name, notes, tags, groups = machine["hostname"], annotations_of(machine), machine["tag_names"], _roles(machine)
     found = address(machine, subnet)
-    if subnet and not found and set(roles) & set(GROUPS):
+    if _condition(machine):
+        groups.append(OUT_OF_SERVICE)
+    elif subnet and not found and set(groups) & set(GROUPS):
         raise Refusal(f"{name} has no address in the subnet {subnet}. Give it one, or correct `subnet`.")
     places = [("pool", machine["pool"]["name"]), ("zone", machine["zone"]["name"]), *(("tag", tag) for tag in tags)]
     models = Counter(
@@ -85,12 +112,13 @@ def describe(machine: Machine, gpus: list[dict[str, Any]], subnet: str | None) -
     )
     return source_host(
         name,
-        roles + [re.sub(r"\W", "_", f"maas_{kind}_{value}") for kind, value in places],
+        groups + [re.sub(r"\W", "_", f"maas_{kind}_{value}") for kind, value in places],
         gpu_model=max(models, key=models.__getitem__, default=None),
         gpu_count=len(gpus),
         placement=[notes.get(RACK)],
         ansible_host=found or machine["fqdn"],
         maas_deployment=notes.get(DEPLOYMENT),
+        maas_condition=_condition(machine),
         maas_pool=machine["pool"]["name"],
         maas_zone=machine["zone"]["name"],
         maas_tags=tags,
