@@ -92,7 +92,7 @@ def discover(machine, network):
         disk(name, size * GB + 197_124_096, model=model, serial=f"S{name}") for name, model, size in machine["_disks"]
     ]
     machine |= {"interface_set": ports, "boot_interface": ports[0], "bios_boot_method": machine["_firmware"]}
-    machine |= {"physicalblockdevice_set": disks, "boot_disk": disks[0]}
+    machine |= {"physicalblockdevice_set": disks, "boot_disk": disks[0], "commissioning_status_name": "Passed"}
     set_storage_layout(machine, {"storage_layout": "flat"})
 
 

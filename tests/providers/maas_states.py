@@ -54,6 +54,7 @@ class Machines:
         machine |= {"power_type": "ipmi", "power_state": "unknown" if status == NEW else "off"}
         machine |= {"architecture": "amd64/generic", "osystem": "", "distro_series": "", "hwe_kernel": None}
         machine |= {"interface_set": [], "boot_interface": None, "bios_boot_method": None, "boot_disk": None}
+        machine |= {"commissioning_status_name": "Unknown"}
         machine |= {"physicalblockdevice_set": [], "virtualblockdevice_set": []}
         machine |= {"default_gateways": {"ipv4": {"link_id": None}, "ipv6": {"link_id": None}}}
         machine |= {"_agent": "", "_gpus": gpus, "_previous": None, "_looks": 0, "_events": [], "_results": []}
@@ -231,6 +232,8 @@ class Machines:
     def deploy(self, machine, user, form):
         if machine["status"] != ALLOCATED:
             raise Answer(409, f"Can't deploy a machine that is in the '{machine['status_name']}' state")
+        if not machine["physicalblockdevice_set"]:
+            raise invalid("storage", "Specify a storage device to be able to deploy this node.")
         series = form.get("distro_series", "noble").rpartition("/")[2]
         series = next((name for name, number in VERSIONS.items() if number == series), series)
         names = sorted({name for name, _ in self.images})

@@ -152,6 +152,17 @@ def test_a_broken_node_stays_in_the_cluster_and_comes_back_when_it_is_fixed(rack
     assert "maas_out_of_service" not in rack.hosts()["gpu02"]["groups"]
 
 
+@pytest.mark.parametrize("fault", ["no_pxe", "bad_disk", "dead_bmc", None])
+def test_a_machine_that_is_marked_broken_before_its_first_deployment_comes_in(rack, fault):
+    rack.maas.faults_of, disks = {"ctl": fault}, {"system": {"name": "nvme1n1"}}
+    rack.provision(state="ready")
+    rack.maas.mark_broken(rack.maas.named("ctl"), form={"comment": "No link"})
+    assert "No link" in rack.provision(disks=disks)["failures"]["ctl"]
+    rack.maas.faults_of = {}
+    rack.maas.mark_fixed(rack.maas.named("ctl"))
+    rack.deploy(disks=disks)
+
+
 def test_a_fixed_machine_that_holds_data_is_never_deployed_again_unasked(rack):
     rack.deploy()
     rack.maas.mark_broken(rack.maas.named("ctl"))

@@ -14,8 +14,8 @@ from ..http import Rejected
 from ..rack_sheet import Row
 from . import bmc, checks, configuration, membership, steps
 from .client import BmcFailure, Maas, Request
-from .membership import CLUSTER, DEPLOYMENT, OWNER, RACK, ROLE
-from .records import Status, address, annotations_of, macs_of
+from .membership import CLUSTER, DEPLOYMENT, OWNER, RACK, ROLE, Seen
+from .records import Status, address, annotations_of, lacks_hardware_data, macs_of
 from .rounds import Deployment, Report, Rounds
 from .settings import Settings
 from .steps import Step
@@ -79,11 +79,7 @@ class Lifecycle(Rounds):
                     f"MAAS's machine of that name lacks the MAC {row['mac']}. Correct the sheet, or delete it there"
                 )
             roles.update(filter(None, annotations_of(seen.machine).get(ROLE, "").split(",")))
-            status = seen.machine["status"]
-            is_configurable = status == Status.READY or (status == Status.ALLOCATED and seen.is_member)
-            needs_configuring = (
-                is_configurable and self.options["state"] != "enlisted" and bool(self._corrections(name))
-            )
+            needs_configuring = self._is_configurable(seen) and bool(self._corrections(name))
         intent = self.intent(
             name,
             redeploy=name in self.options["redeploy"],
@@ -108,6 +104,12 @@ class Lifecycle(Rounds):
             self._send_through_bmc(name, step.verb)
         elif step.is_request:
             self._send(name, step.verb)
+
+    def _is_configurable(self, seen: Seen) -> bool:
+        if self.options["state"] == "enlisted" or lacks_hardware_data(seen.machine):
+            return False
+        status = seen.machine["status"]
+        return status == Status.READY or (status == Status.ALLOCATED and seen.is_member)
 
     def _corrections(self, name: str) -> list[Request]:
         return configuration.corrections(self.machine(name), self.settings[name], self.region)

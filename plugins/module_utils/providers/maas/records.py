@@ -122,6 +122,7 @@ class Machine(TypedDict):
     status_message: str | None
     # MAAS 3.4 does not return it.
     error_description: NotRequired[str]
+    commissioning_status_name: str
     owner: str | None
     locked: bool
     workload_annotations: dict[str, str]
@@ -154,6 +155,11 @@ def macs_of(machine: Machine) -> set[str]:
 
 def links_of(machine: Machine) -> list[Link]:
     return [link for interface in machine["interface_set"] for link in interface["links"]]
+
+
+def lacks_hardware_data(machine: Machine) -> bool:
+    """Marking a machine broken and fixed makes it Ready, even if its commissioning had failed."""
+    return not machine["physicalblockdevice_set"] and machine["commissioning_status_name"] != "Passed"
 
 
 def has_lost_an_address(machine: Machine) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .membership import CLUSTER, Seen
-from .records import IN_RESCUE, Status, annotations_of, has_lost_an_address, links_of
+from .records import IN_RESCUE, Status, annotations_of, has_lost_an_address, lacks_hardware_data, links_of
 
 BUSY = (Status.COMMISSIONING, Status.TESTING, Status.RELEASING, Status.ERASING)
 FAILED_RELEASE = (Status.FAILED_RELEASING, Status.FAILED_ERASING)
@@ -100,6 +100,8 @@ def _for_newcomer(seen: Seen, intent: Intent) -> Step:
     machine, status = seen.machine, seen.machine["status"]
     if status in BUSY:
         return Step("wait")
+    if status == Status.READY and intent.goal == "deployed" and lacks_hardware_data(machine):
+        return Step("commission")
     if status == Status.READY:
         return Step("configure" if intent.needs_configuring else "allocate")
     if status == Status.BROKEN:
