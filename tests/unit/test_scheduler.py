@@ -382,3 +382,13 @@ def test_check_mode_is_restored_when_the_prediction_fails(task, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         task.run()
     assert task.check_mode is False
+
+
+@pytest.mark.parametrize("lift", [slurm.SlurmScheduler.cancel_fence, slurm.SlurmScheduler.release])
+def test_slurms_complaint_about_a_drain_counts_only_if_the_drain_stays(host, lift):
+    host.failures["scontrol update"] = programs.Outcome(1, "", "slurm_update error: Invalid node state specified")
+    host.state = "MIXED"
+    lift(slurm.SlurmScheduler(), ["gpu1"])
+    host.state = "MIXED+DRAIN+INVALID_REG"
+    with pytest.raises(Refusal, match="Invalid node state"):
+        lift(slurm.SlurmScheduler(), ["gpu1"])

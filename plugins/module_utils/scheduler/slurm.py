@@ -58,10 +58,10 @@ class SlurmScheduler:
         commands.update_nodes(names, "State=DRAIN", f"Reason={reason}", timeout=self._timeout)
 
     def release(self, names: Sequence[str]) -> None:
-        commands.update_nodes(names, "State=RESUME", timeout=self._timeout)
+        commands.lift_drains(names, "RESUME", self._timeout)
 
     def cancel_fence(self, names: Sequence[str]) -> None:
-        commands.update_nodes(names, "State=UNDRAIN", timeout=self._timeout)
+        commands.lift_drains(names, "UNDRAIN", self._timeout)
 
     def set_note(self, name: str, note: str) -> None:
         commands.update_nodes([name], f"Extra={note}", timeout=self._timeout)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .. import programs
 from ..errors import Refusal
@@ -132,6 +132,18 @@ def busy_nodes(among: Collection[str] | None = None, timeout: float = ANSWER_SEC
 def update_nodes(names: Sequence[str], *settings: str, timeout: float = ANSWER_SECONDS) -> None:
     if names:
         ask(["scontrol", "update", f"NodeName={','.join(names)}", *settings], timeout)
+
+
+def lift_drains(names: Sequence[str], verb: Literal["RESUME", "UNDRAIN"], timeout: float = ANSWER_SECONDS) -> None:
+    try:
+        update_nodes(names, f"State={verb}", timeout=timeout)
+    except Refusal as error:
+        if "Invalid node state" not in str(error):
+            raise
+        # For a node that has not registered since slurmctld started, Slurm lifts the drain and still reports this.
+        shown = node_states(timeout=timeout)
+        if any(name not in shown or shown[name].states & {"", "DRAIN", "FAIL", "DOWN"} for name in names):
+            raise
 
 
 def host_names(listed: str) -> list[str]:

@@ -88,7 +88,7 @@ class NodeTrial:
         # A failed epilog shows only when the job has been cleaned up.
         programs.wait_for(lambda: not commands.is_completing(trial.nodes), RELOAD_SECONDS, pause=0.2)
         drained = {name: state.reason for name, state in self._now(trial.nodes).items() if _job_drained(state)}
-        commands.update_nodes(list(drained), "State=RESUME")
+        commands.lift_drains(list(drained), "RESUME")
         if drained:
             return f"A test job drained {some_of(list(drained))}: {next(iter(drained.values()))}"
         return f"A test job failed {reason}" if verdict == "failed" else None
