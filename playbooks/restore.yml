@@ -9,7 +9,7 @@
   roles: [railyard.gpu.restore]
 
 # Other hosts join only if no true record of them is left. Without one, they would drop out of Slurm.
-- name: Build the controller around it
+- name: Rebuild the controller from the backup
   hosts: "{{ ['slurm_controller[0]'] + hostvars[groups.slurm_controller[0]].restore_staged.unrecorded | default([]) }}"
   gather_facts: false
   become: true

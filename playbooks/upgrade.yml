@@ -67,7 +67,7 @@
     - name: Apply every role
       ansible.builtin.include_role: {name: railyard.gpu.cluster, public: true}
 
-    - name: Check the batch, and put it back
+    - name: Check the batch, and return it to service
       ansible.builtin.include_role: {name: railyard.gpu.upgrade, tasks_from: finish}
 
 - name: Move Slurm on the login nodes

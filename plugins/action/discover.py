@@ -47,7 +47,9 @@ class ActionModule(ProbeAction):
             "connection_address": self._play_context.remote_addr,
             "remote_user": self._get_remote_user(),
         }
-        result["generation"] = shortcut.generation(variables, settings)
+        # With a reader of its own, since the planner reports a bad cluster-wide value once for all hosts.
+        result["variables_digest"] = Reader(self._templar, variables).digest()
+        result["generation"] = shortcut.generation(variables, settings, result["variables_digest"])
         arguments = {
             "generation": result["generation"],
             "sysfs": self._task.args.get("sysfs", settings["preflight_sysfs"]),

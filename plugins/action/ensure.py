@@ -6,7 +6,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils.host.packages import APT_ENVIRONMENT, FORBID_STARTS
 from ..plugin_utils import shortcut
-from ..plugin_utils.variables import plain
+from ..plugin_utils.variables import digest_of, plain
 
 APT_OPTIONS = {
     "state": "present",
@@ -27,11 +27,11 @@ class ActionModule(ActionBase):
         if "status" not in discovered or self._task.delegate_to:
             return self._converge(arguments, variables)
         if self._may_take_shortcut(arguments, variables):
-            digest = shortcut.digest(arguments)
+            digest = digest_of(arguments)
             if shortcut.still_holds(variables, digest):
                 return {"changed": False, "changes": []}
             arguments["declaration"] = {
-                "task": shortcut.digest(plain([variables["role_name"], self._task.name])),
+                "task": digest_of(plain([variables["role_name"], self._task.name])),
                 "digest": digest,
                 "generation": plain(discovered["generation"]),
                 "tags": plain(self._task.tags),

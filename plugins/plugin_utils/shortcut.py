@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Mapping
 from typing import Any
 
 from ..module_utils.records import COMPUTE_GROUPS, GROUPS
-from .registry import CLUSTER_WIDE
-from .variables import ROLES, plain, specs
+from .variables import ROLES, digest_of, plain
 
 # Railyard's own playbooks set this. In any other, a task between discovery and `ensure` could change the host unseen.
 OWN_PLAYBOOK = "railyard_own_playbook"
@@ -17,14 +14,10 @@ OWN_PLAYBOOK = "railyard_own_playbook"
 TOUCHED = "railyard_touched_after"
 
 
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+ROLES_DIGEST = digest_of([path.read_text() for path in sorted(ROLES.glob("*/tasks/*.yml"))])
 
 
-ROLES_DIGEST = digest([path.read_text() for path in sorted(ROLES.glob("*/tasks/*.yml"))])
-
-
-def generation(variables: Mapping[str, Any], settings: Mapping[str, Any]) -> str | None:
+def generation(variables: Mapping[str, Any], settings: Mapping[str, Any], variables_digest: str) -> str | None:
     """None when the shortcut is off. Otherwise it changes with the variables and groups that decide which tasks run.
 
     A host checks only the declarations of the present generation, so that of a task which no longer runs is dropped.
@@ -34,9 +27,8 @@ def generation(variables: Mapping[str, Any], settings: Mapping[str, Any]) -> str
     )
     if not (variables.get(OWN_PLAYBOOK) and settings["preflight_shortcut"]) or has_own_roles_between:
         return None
-    cluster_wide = {name: variables.get(name) for name in CLUSTER_WIDE if not specs()[name].get("no_log")}
     servers = {name: variables["groups"].get(name) for name in GROUPS if name not in COMPUTE_GROUPS}
-    return digest(plain([ROLES_DIGEST, settings, cluster_wide, servers, variables["group_names"]]))
+    return digest_of(plain([ROLES_DIGEST, variables_digest, servers, variables["group_names"]]))
 
 
 def still_holds(variables: Mapping[str, Any], task_digest: str) -> bool:

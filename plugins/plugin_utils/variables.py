@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import re
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -82,6 +83,10 @@ def plain(value: Any) -> Any:
     return "".join(str(value))
 
 
+def digest_of(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
+
+
 class Reader:
     """Gives checked values, and gathers what is wrong with them in `problems`."""
 
@@ -102,8 +107,13 @@ class Reader:
             raw = self._evaluate(name, lambda: self._templar.template(self._variables.get(name)))
         return schema.normalise(name, raw, specs()[name], self.problems)
 
+    def digest(self) -> str:
+        """Changes with any variable that the plan is made from."""
+        public = (name for name in sorted(CLUSTER_WIDE) if not specs()[name].get("no_log"))
+        return digest_of({name: self.value(name) for name in (*read_by_discovery(), *public)})
+
     def check_agreement(self) -> None:
-        """A cluster-wide variable that is set for this host alone would be ignored without a word."""
+        """Reports a cluster-wide variable that is set for this host alone, since it would silently be ignored."""
         for name in sorted(CLUSTER_WIDE | SAME_EVERYWHERE):
             if self.controller and name in self._own:
                 own = self._evaluate(name, lambda name=name: self._own[name])  # type: ignore[misc]

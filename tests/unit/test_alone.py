@@ -96,12 +96,18 @@ def test_an_image_needs_a_known_gpu(model, fix):
 
 def test_three_roles_discover_once_install_once_and_bring_no_slurm(tmp_path):
     before, after = bare_host(groups=[], machine={"nvswitches": 4}), host("gpu01", 11, [], machine={"nvswitches": 4})
-    run = recorded_run.run(tmp_path, play("nvidia", "nccl", "enroot", "rdma"), [before], later=[after])
+    run = recorded_run.run(tmp_path, play("rdma", "nvidia", "nccl", "enroot"), [before], later=[after])
     assert run.status == 0, run.text
-    assert run.roles("gpu01") == ["preflight", "repositories", "rdma", "nvidia", "topology", "nccl", *CONTAINERS]
+    assert run.roles("gpu01") == ["preflight", "rdma", "repositories", "nvidia", "topology", "nccl", *CONTAINERS]
     assert run.packages("gpu01").count("rdma-core") == 1
     assert not [name for name in run.packages("gpu01") if "slurm" in name or name == "munge"]
-    assert run.of("gpu01", "plan") == []
+    assert (run.text.count("Discover each host"), run.of("gpu01", "plan")) == (1, [])
+
+
+def test_a_later_role_can_be_given_variables_of_its_own(tmp_path):
+    (plays := play("rdma"))[0]["roles"].append({"role": "railyard.gpu.enroot", "vars": {"enroot_local_dir": "/raid"}})
+    run = recorded_run.run(tmp_path, plays, [host("box", 11, [])])
+    assert "ENROOT_DATA_PATH /raid/data" in run.files("box")["/etc/enroot/enroot.conf"]["content"], run.text
 
 
 def test_a_role_that_needs_a_cluster_is_refused_when_a_later_task_includes_it(tmp_path):

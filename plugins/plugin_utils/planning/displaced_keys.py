@@ -117,7 +117,7 @@ def check_node(host: Host, node: Node, storage_keys: Keys, conf: Keys) -> list[F
 
 
 def words(keys: Keys, key: str) -> set[str]:
-    """With those that they imply. A plugin may be named with or without its kind."""
+    """A value's words, and those that Slurm adds to them. A plugin may be named with or without its kind."""
     named = syntax.flags(keys, key)
     if key.endswith(("Type", "Plugin", "Plugins")):
         return {word.rpartition("/")[2] for word in named}

@@ -73,7 +73,7 @@ def check_gpu_node(host: Host, peers: Peers, recorded: Machine | None, needs_dri
 
 
 def differences(host: Host, peers: Peers) -> list[Finding]:
-    """What is odd but no reason to keep jobs away."""
+    """Warnings about differences from its peers that are no reason to keep jobs off the node."""
     found = []
     for trait in ("CPU count", "system", "kernel", "driver"):
         own, usual = TRAITS[trait](host.machine), peers.usual(host.machine, trait)

@@ -14,7 +14,7 @@ MAX_SCANNERS = 5
 
 
 def scanners(inputs: Inputs, hosts: list[Host]) -> dict[str, list[str]]:
-    """A few hosts that could run ibnetdiscover, best first, with their adapters. A guest's virtual function cannot."""
+    """A few hosts that could run ibnetdiscover, best first, with their adapters. Virtual machines usually cannot."""
     source, found = inputs.settings["slurm_topology"], {}
     for host in sorted(hosts, key=lambda host: not host.stack["active_adapters"]):
         if "gpu_nodes" in host.groups and (

@@ -42,7 +42,7 @@ def check_identity(host: Host, address: str | None) -> list[Finding]:
 
 
 def check_duplicates(hosts: list[Host], addresses: dict[str, str | None]) -> list[Finding]:
-    """Within this run. These stop it, because no rule can say which of the two was meant."""
+    """Finds two hosts of this run that clash. That stops the run, since no rule can say which was meant."""
     found = []
     seen: dict[object, str] = {}
     for host in hosts:
@@ -75,14 +75,14 @@ def check_against_records(
 
 
 def check_moves(hosts: list[Host], stored: StoredState) -> list[Finding]:
-    """A member that took another name would lose its jobs, and make Slurm give up those of that name too."""
+    """Finds a node that the inventory now lists under another node's name. Both would lose their jobs."""
     machine_ids = Counter(node["machine"]["machine_id"] for node in stored.nodes.values())
     by_machine = {node["machine"]["machine_id"]: name for name, node in stored.nodes.items()}
     found = []
     for host in hosts:
         if not stored.cluster or host.status["cluster_id"] != stored.cluster["id"]:
             continue
-        # Railyard has given it its host name. A copy of its disk has that too, but is at another address.
+        # Its host name tells which node it is. A copy of its disk has that name too, but another address.
         known_as, machine_id = host.status["hostname"].partition(".")[0], host.machine["machine_id"]
         if known_as not in stored.nodes and machine_ids[machine_id] == 1:
             known_as = by_machine[machine_id]

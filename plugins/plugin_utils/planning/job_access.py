@@ -1,4 +1,4 @@
-"""Who may submit jobs after this run, and what that takes from or gives to anyone unasked."""
+"""Who may submit jobs after this run, with warnings where that changes somebody's access as a side effect."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def plan_access(inputs: Inputs, users: list[User]) -> JobAccess:
 
 
 def _locked(inputs: Inputs, users: list[User]) -> dict[str, int]:
-    """One who was locked and then taken off the list stays locked."""
+    """The uid of each locked user. One who was locked and then taken out of users_list stays locked."""
     stored, listed = inputs.stored, {user["name"] for user in users}
     remembered = stored.cluster["user_ids"] if stored and stored.cluster else {}
     expired = stored.access["expired_users"] if stored and stored.access else []

@@ -45,7 +45,7 @@ def check_variables(names: Iterable[str], known: Collection[str]) -> tuple[list[
 
 
 def _is_slip(typed: str, meant: str) -> bool:
-    """Two letters are wrong at most, and they do not make the name of another program, as in firewalld."""
+    """True when at most two letters differ, unless they make another program's name, as in firewalld."""
     if _first_word(typed) == _first_word(meant) + "d":
         return False
     shared = sum(block.size for block in SequenceMatcher(None, typed, meant).get_matching_blocks())

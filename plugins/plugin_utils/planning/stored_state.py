@@ -39,7 +39,7 @@ def warnings(stored: StoredState) -> list[Finding]:
 
 
 def recognise_members(inputs: Inputs, stored: StoredState) -> None:
-    """A recorded machine whose copy of the cluster's id is empty, cut or missing is still ours, and gets it again."""
+    """Counts a recorded machine as a member even when its copy of the cluster's id is empty, cut short or missing."""
     for host in inputs.hosts if stored.cluster else []:
         node, found = stored.nodes.get(identity.node_name(host)), host.status["cluster_id"] or ""
         is_recorded = node and node["machine"]["machine_id"] == host.machine["machine_id"]

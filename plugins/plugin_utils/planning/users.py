@@ -21,7 +21,7 @@ RESERVED_NAMES = ("root", "slurm", "munge", "mysql", "nobody")
 
 
 def parse_key(line: str) -> tuple[str, bytes] | None:
-    """A line's options and key. The data begins with its own type; that catches one that was cut or broken in two."""
+    """Returns the options and the key of a line of authorized_keys, or None if the key is cut short or missing."""
     words = line.split()
     for position, (kind, data) in enumerate(itertools.pairwise(words)):
         try:

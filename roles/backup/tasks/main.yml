@@ -44,11 +44,11 @@
       vars:
         ansible_become: false
 
-    - name: Fetch it
+    - name: Fetch the archive
       ansible.builtin.fetch: {src: "{{ backup_packed.path }}", dest: "{{ backup_saved_as }}.part", flat: true}
       become: false
 
-    - name: Give it its name
+    - name: Give the archive its final name
       ansible.builtin.command:
         argv: [mv, --, "{{ backup_saved_as }}.part", "{{ backup_saved_as }}"]
       changed_when: true
@@ -62,7 +62,7 @@
           - "Backup: {{ backup_saved_as }}"
           - It holds the cluster's secrets{{ ', encrypted' if backup_recipients else '' }}.
   rescue:
-    - name: Leave no half of it on the control machine
+    - name: Remove an unfinished archive from the control machine
       ansible.builtin.file: {path: "{{ backup_saved_as }}.part", state: absent}
       delegate_to: localhost
       vars:

@@ -4,4 +4,4 @@
   ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
 - name: Apply firewall
-  ansible.builtin.import_role: {name: railyard.gpu.firewall, tasks_from: apply, allow_duplicates: false}
+  ansible.builtin.import_role: {name: railyard.gpu.firewall, tasks_from: apply}

@@ -4,4 +4,4 @@
   ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
 - name: Apply grafana
-  ansible.builtin.import_role: {name: railyard.gpu.grafana, tasks_from: apply, allow_duplicates: false}
+  ansible.builtin.import_role: {name: railyard.gpu.grafana, tasks_from: apply}

@@ -4,4 +4,4 @@
   ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
 - name: Apply monitoring
-  ansible.builtin.import_role: {name: railyard.gpu.monitoring, tasks_from: apply, allow_duplicates: false}
+  ansible.builtin.import_role: {name: railyard.gpu.monitoring, tasks_from: apply}

@@ -4,4 +4,4 @@
   ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
 - name: Apply monitoring_off
-  ansible.builtin.import_role: {name: railyard.gpu.monitoring_off, tasks_from: apply, allow_duplicates: false}
+  ansible.builtin.import_role: {name: railyard.gpu.monitoring_off, tasks_from: apply}

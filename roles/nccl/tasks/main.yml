@@ -4,10 +4,10 @@
   ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
 - name: Apply repositories
-  ansible.builtin.import_role: {name: railyard.gpu.repositories, tasks_from: apply, allow_duplicates: false}
+  ansible.builtin.import_role: {name: railyard.gpu.repositories, tasks_from: apply}
 
 - name: Apply topology
   ansible.builtin.import_role: {name: railyard.gpu.topology, tasks_from: apply, allow_duplicates: false}
 
 - name: Apply nccl
-  ansible.builtin.import_role: {name: railyard.gpu.nccl, tasks_from: apply, allow_duplicates: false}
+  ansible.builtin.import_role: {name: railyard.gpu.nccl, tasks_from: apply}

@@ -4,7 +4,7 @@
   ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
 - name: Apply repositories
-  ansible.builtin.import_role: {name: railyard.gpu.repositories, tasks_from: apply, allow_duplicates: false}
+  ansible.builtin.import_role: {name: railyard.gpu.repositories, tasks_from: apply}
 
 - name: Apply topology
   ansible.builtin.import_role: {name: railyard.gpu.topology, tasks_from: apply, allow_duplicates: false}
@@ -13,4 +13,4 @@
   ansible.builtin.import_role: {name: railyard.gpu.nccl, tasks_from: apply, allow_duplicates: false}
 
 - name: Apply nccl_tests
-  ansible.builtin.import_role: {name: railyard.gpu.nccl_tests, tasks_from: apply, allow_duplicates: false}
+  ansible.builtin.import_role: {name: railyard.gpu.nccl_tests, tasks_from: apply}

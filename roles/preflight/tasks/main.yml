@@ -8,6 +8,11 @@
     rolespec_validate: false
   tags: [always]
 
+- name: Plan again for a role that was given variables of its own
+  ansible.builtin.include_tasks: {file: check.yml, apply: {tags: [always]}}
+  when: lookup('railyard.gpu.variables_changed')
+  tags: [always]
+
 # Outside a cluster, no summary follows that could name such a host.
 - name: Fail a host to which a role of this play cannot be applied
   ansible.builtin.fail:

@@ -4,4 +4,4 @@
   ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
 - name: Apply scripts
-  ansible.builtin.import_role: {name: railyard.gpu.scripts, tasks_from: apply, allow_duplicates: false}
+  ansible.builtin.import_role: {name: railyard.gpu.scripts, tasks_from: apply}

@@ -13,4 +13,4 @@
   ansible.builtin.import_role: {name: railyard.gpu.scripts, tasks_from: apply, allow_duplicates: false}
 
 - name: Apply slurm
-  ansible.builtin.import_role: {name: railyard.gpu.slurm, tasks_from: apply, allow_duplicates: false}
+  ansible.builtin.import_role: {name: railyard.gpu.slurm, tasks_from: apply}

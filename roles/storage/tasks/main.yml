@@ -19,4 +19,4 @@
   ansible.builtin.import_role: {name: railyard.gpu.scratch, tasks_from: apply, allow_duplicates: false}
 
 - name: Apply storage
-  ansible.builtin.import_role: {name: railyard.gpu.storage, tasks_from: apply, allow_duplicates: false}
+  ansible.builtin.import_role: {name: railyard.gpu.storage, tasks_from: apply}

@@ -4,4 +4,4 @@
   ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
 - name: Apply topology
-  ansible.builtin.import_role: {name: railyard.gpu.topology, tasks_from: apply, allow_duplicates: false}
+  ansible.builtin.import_role: {name: railyard.gpu.topology, tasks_from: apply}

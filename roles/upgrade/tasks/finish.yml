@@ -8,7 +8,7 @@
   changed_when: false
   when: upgrade_host_plans.health.config is not none
 
-- name: See that it runs what was asked for
+- name: See that the node runs the versions that were asked for
   railyard.gpu.upgrade_node: {step: finish}
 
 - name: Put the batch back in service

@@ -4,4 +4,4 @@
   ansible.builtin.import_role: {name: railyard.gpu.preflight}
 
 - name: Apply weka
-  ansible.builtin.import_role: {name: railyard.gpu.weka, tasks_from: apply, allow_duplicates: false}
+  ansible.builtin.import_role: {name: railyard.gpu.weka, tasks_from: apply}
