@@ -4,7 +4,7 @@ DOCUMENTATION = r"""
 name: change_marks
 short_description: The mark of each host's last change
 description: A test job is due while a host's mark differs from the one that it had when a job last passed.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 options:
   _input: {description: The value of C(hostvars)., type: dict, required: true}
   hosts: {description: The hosts of the run., type: list, elements: str, required: true}

@@ -4,7 +4,7 @@ DOCUMENTATION = r"""
 name: first_by
 short_description: The first host with each value of a result
 description: It picks one host to work for all those that need the same thing.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 options:
   _input: {description: C(hostvars)., type: dict, required: true}
   hosts: {description: "The hosts to look at, best first.", type: list, elements: str, required: true}

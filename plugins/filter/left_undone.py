@@ -4,7 +4,7 @@ DOCUMENTATION = r"""
 name: left_undone
 short_description: The summary's lines about what waits or was given up
 description: One line for each set of hosts that have the same left to do.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 options:
   _input: {description: C(hostvars)., type: dict, required: true}
   hosts: {description: The hosts to look at., type: list, elements: str, required: true}

@@ -5,7 +5,7 @@ name: members_of
 short_description: A host pattern that matches the members of groups, and no host that is named like one
 description:
   - A plain group name in a pattern also matches a host of that name, and warns when there is no such group.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 options:
   _input: {description: The value of C(groups)., type: dict, required: true}
   names: {description: The groups. By default all those whose hosts Railyard sets up., type: list, elements: str}

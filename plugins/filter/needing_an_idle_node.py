@@ -4,7 +4,7 @@ DOCUMENTATION = r"""
 name: needing_an_idle_node
 short_description: The changes that a run in check mode foresaw, and would not make under a job
 description: Reads the results that the roles have registered.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 options:
   _input: {description: One host's entry in C(hostvars)., type: dict, required: true}
 """

@@ -4,7 +4,7 @@ DOCUMENTATION = r"""
 name: netrc
 short_description: The text of Enroot's credentials file
 description: An entry for nvcr.io also covers the host that hands out its tokens.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 options:
   _input: {description: Entries of C(enroot_credentials)., type: list, elements: dict, required: true}
   for_users: {description: Take only the entries that are meant for every user., type: bool, default: false}

@@ -4,7 +4,7 @@ DOCUMENTATION = r"""
 name: slurmdbd_conf
 short_description: The text of slurmdbd.conf
 description: Merges the given keys into Railyard's defaults. A null removes a key.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 options:
   _input: {description: Keys of slurmdbd.conf., type: dict, required: true}
 """

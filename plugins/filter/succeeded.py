@@ -4,7 +4,7 @@ DOCUMENTATION = r"""
 name: succeeded
 short_description: The hosts on which a task ran and succeeded
 description: A host on which the task was skipped, or which did not answer, is left out.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 options:
   _input: {description: The value of C(hostvars)., type: dict, required: true}
   hosts: {description: The hosts to choose from., type: list, elements: str, required: true}

@@ -4,7 +4,7 @@ DOCUMENTATION = r"""
 name: summary
 short_description: The lines that end site.yml
 description: Says what takes jobs, how the test job went, and what was skipped, failed or is pending.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 options:
   _input: {description: The result of M(railyard.gpu.plan)., type: dict, required: true}
   failed: {description: Hosts that failed on the way., type: list, elements: str, required: true}

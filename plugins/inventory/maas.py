@@ -6,7 +6,7 @@ short_description: Machines of a MAAS
 description:
   - Only a tag such as C(railyard-gpu), the annotation C(railyard_role) or your own rule puts one in Railyard's groups.
   - The file's name ends in C(maas.yml).
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [constructed, inventory_cache, railyard.gpu.api, railyard.gpu.api.maas]
 options:
   cluster:

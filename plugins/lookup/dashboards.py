@@ -4,7 +4,7 @@ DOCUMENTATION = r"""
 name: dashboards
 short_description: Railyard's Grafana dashboards, as files for railyard.gpu.ensure
 description: One each for the cluster, a node, a job, the fabric and storage.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 options:
   _terms: {description: The directory for them., required: true}
 """

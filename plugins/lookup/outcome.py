@@ -6,7 +6,7 @@ short_description: How another of Railyard's roles did on this host
 description:
   - Internal to Railyard's roles, which never read each other's registered results.
   - A role that has not run counts as finished and unchanged.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 version_added: 0.2.0
 options:
   _terms:

@@ -4,7 +4,7 @@ DOCUMENTATION = r"""
 name: program
 short_description: One of Railyard's programs for hosts, as files for railyard.gpu.ensure
 description: The hosts run the same code as the modules and C(railyard inspect) do.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 options:
   _terms: {description: "Its module below C(module_utils), such as V(health.agent).", required: true}
   command: {description: Its name in C(/usr/local/sbin)., type: str, required: true}

@@ -5,7 +5,7 @@ name: scripts
 short_description: The operator's scripts as arguments for railyard.gpu.ensure
 description:
   - Reads the C(scripts_*) variables of the current host, and the files that they name. A file is never templated.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 options:
   _terms: {description: "The kinds of script, such as V(prolog).", required: true}
   slurm_gid: {description: The group that may run the controller's scripts., type: int, required: true}

@@ -4,7 +4,7 @@ DOCUMENTATION = r"""
 name: setting
 short_description: One of Railyard's variables, checked against its argument spec
 description: A variable that is empty or not set gives its default, as it does in the plan.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 options:
   _terms: {description: The names of the variables., required: true}
 """

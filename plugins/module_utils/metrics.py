@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from .store import write_atomically
+from .disk import write_atomically
 
 DIRECTORY = Path("/run/railyard-metrics")
 Sample = tuple[str, Mapping[str, str], float]

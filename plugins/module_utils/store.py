@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
-from .disk import write_atomically as write_atomically
+from .disk import write_atomically
 from .errors import Refusal
 from .record_files import CLUSTER_FIELDS, NODE_FIELDS, Damaged, read_checked
 from .records import Cluster, Node

@@ -5,7 +5,7 @@ module: accept
 short_description: Run the acceptance test through Slurm
 description:
   - Runs on any host that may submit jobs. It holds the idle GPU nodes in one job, and needs only a shell on them.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - railyard.gpu.check_mode.not_run
   - railyard.gpu.internal

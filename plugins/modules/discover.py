@@ -7,7 +7,7 @@ description:
   - Reads the system, processors, GPUs and adapters from sysfs, and asks C(nvidia-smi) for minor numbers.
   - When the host lacks packages of its plan, asks apt whether it could install them.
   - Also checks the host's Railyard variables. It changes nothing, and a host that gives no answer does not fail it.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode.read_only, railyard.gpu.internal]
 options:
   sysfs:

@@ -20,7 +20,7 @@ description:
   - >-
     Under C(/etc) and Railyard's own directories, other users lose the right to write to the directories above the
     declared files.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - railyard.gpu.check_mode
 options:

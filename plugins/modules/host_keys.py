@@ -5,7 +5,7 @@ module: host_keys
 short_description: Learn the SSH keys of newly deployed hosts
 description:
   - It waits for each host's SSH, and replaces its lines in the file once for each deployment. No other line changes.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.internal]
 options:
   hosts:

@@ -10,7 +10,7 @@ description:
   - It allocates only the machines that the sheet names, and never changes one that is allocated for something else.
   - It does not change a deployed machine. One that differs from its settings is returned in RV(needs_redeploy).
   - C(docs/providers/maas-settings.md) describes the settings O(network) and O(disks) in full.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.api, railyard.gpu.api.maas]
 options:
   cluster: {description: The name of the cluster that the machines are for., type: str, required: true}

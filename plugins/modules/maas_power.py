@@ -6,7 +6,7 @@ short_description: Switch machines on or off through MAAS
 description:
   - It asks each BMC for its state, and does not look at Slurm. Drain a node first.
   - It does not switch on an Allocated machine, because MAAS would deploy its default image there.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.api, railyard.gpu.api.maas]
 options:
   machines: {description: The host names of the machines., type: list, elements: str, required: true}

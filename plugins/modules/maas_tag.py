@@ -5,7 +5,7 @@ module: maas_tag
 short_description: Put a MAAS tag on machines, or take it off
 description:
   - The tag is created if need be. Other machines keep it. MAAS lets only an administrator change tags.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.api, railyard.gpu.api.maas]
 options:
   name: {description: "The name of the tag, in letters, digits, hyphens and underscores.", type: str, required: true}

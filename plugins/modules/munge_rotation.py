@@ -8,7 +8,7 @@ description:
   - V(begin) chooses the key and returns it, so that task needs C(no_log).
   - V(switch) puts it in force on the controller. If that would cost a job, it gives the attempt up and says why.
   - V(finish) returns the nodes that have the key to service.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - railyard.gpu.check_mode.no_diff
   - railyard.gpu.internal

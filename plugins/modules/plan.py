@@ -8,7 +8,7 @@ description:
     C(preflight_discovered). Run it once, delegated to the first controller.
   - For hosts in no cluster, in a play whose roles need none, it reads no records and plans each host by itself.
   - Fails with every problem at once when one of them concerns the whole cluster. It changes nothing.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode.read_only, railyard.gpu.internal]
 options:
   munge_key:

@@ -6,7 +6,7 @@ short_description: Call the cluster module of the one provider whose variable is
 description:
   - The variables are C(provision_maas), C(provision_together), C(provision_gcp) and C(provision_tir).
   - This is an action plugin, and what it returns is that module's.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode, railyard.gpu.internal]
 options:
   cluster: {description: The name of the cluster., type: str, required: true}

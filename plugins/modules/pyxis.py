@@ -62,11 +62,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils.disk import write_atomically
 from ..module_utils.errors import Refusal
 from ..module_utils.host.packages import installed
 from ..module_utils.module import Changes, run_module
 from ..module_utils.slurm import pyxis
-from ..module_utils.store import write_atomically
 
 ARGUMENTS = {
     "version": {"type": "str", "required": True},

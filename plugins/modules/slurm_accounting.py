@@ -7,7 +7,7 @@ description:
   - Runs on the first controller, through C(sacctmgr).
   - A QOS or an account that it created is removed once it is no longer declared. Other undeclared ones are left alone.
   - What still has jobs takes no new ones, and its removal is returned as pending.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - railyard.gpu.check_mode.no_diff
   - railyard.gpu.internal

@@ -11,7 +11,7 @@ description:
   - A stopped slurmctld is first started on its last good configuration, so that it can be asked about its jobs.
   - New settings are tried on some nodes, and with a small job, while a reservation holds other jobs back.
   - A node whose resources change is drained first. While it has jobs, its change is returned as pending.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - railyard.gpu.check_mode
   - railyard.gpu.internal

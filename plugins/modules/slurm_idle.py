@@ -9,7 +9,7 @@ description:
     drain.
   - On a host without a scheduler, the host is busy if a process uses a GPU or one of Railyard's mounts.
   - If it cannot be told whether the host is busy, the task fails.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - railyard.gpu.check_mode.no_diff
   - railyard.gpu.internal

@@ -5,7 +5,7 @@ module: slurm_leaving
 short_description: Find the nodes that are to be removed
 description:
   - Runs on the first controller, and changes nothing. It refuses an unknown name, and a controller.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - railyard.gpu.check_mode.read_only
   - railyard.gpu.internal

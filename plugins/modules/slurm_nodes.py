@@ -6,7 +6,7 @@ short_description: Drain nodes, return them to service, and report on all of the
 description:
   - Runs on the first controller.
   - It lifts only the drains of C(site.yml), and never replaces the reason of somebody else's drain.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - railyard.gpu.check_mode.no_diff
   - railyard.gpu.internal

@@ -7,7 +7,7 @@ description:
   - Runs on the first controller. The job takes up to four idle nodes with all their GPUs, and counts the GPUs it sees.
   - Where no node is idle, it takes one CPU beside other jobs.
   - It never waits in the queue. A failed job is a verdict, not a failure of the task, and the next run tries again.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - railyard.gpu.check_mode.not_run
   - railyard.gpu.internal

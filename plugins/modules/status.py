@@ -5,7 +5,7 @@ module: status
 short_description: Say how a Slurm cluster is doing
 description:
   - Runs on any host that has Slurm's commands. It changes nothing.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - railyard.gpu.check_mode.read_only
 """

@@ -45,11 +45,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils.disk import write_atomically
 from ..module_utils.errors import Refusal
 from ..module_utils.module import Changes, run_module
 from ..module_utils.providers import kubeconfig
 from ..module_utils.providers.together import client
-from ..module_utils.store import write_atomically
 
 ARGUMENTS = {
     **client.ARGUMENTS,

@@ -9,7 +9,7 @@ description:
     V(begin) needs a node without jobs. It notes the present versions, removes the old driver, and installs the kernel
     and packages. The role C(nvidia) then installs the new driver.
   - V(finish) fails unless the node runs what was asked for.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - railyard.gpu.check_mode.no_diff
   - railyard.gpu.internal

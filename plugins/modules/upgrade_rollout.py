@@ -5,7 +5,7 @@ module: upgrade_rollout
 short_description: Order an upgrade's nodes, and keep jobs off them
 description:
   - Runs on the first controller. It never replaces or lifts a drain that is somebody else's.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - railyard.gpu.check_mode.no_diff
   - railyard.gpu.internal

@@ -6,7 +6,7 @@ short_description: Move this host to another release of Slurm
 description:
   - Every step refuses a jump that Slurm does not support. V(check) also asks apt whether the release can be had.
   - V(install) stops the daemons, replaces the packages, and starts slurmdbd, slurmctld, slurmd and sackd in turn.
-author: The Railyard maintainers
+author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - railyard.gpu.check_mode.no_diff
   - railyard.gpu.internal

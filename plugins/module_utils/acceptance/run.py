@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from .. import metrics
+from ..disk import write_atomically
 from ..errors import Refusal, some_of
 from ..hardware.sysfs import read_text
 from ..storage import mounts
-from ..store import write_atomically
 from . import allocation, cells, page
 from .cells import NOT_RUN, VERDICTS
 from .suite import CHECKS, Suite

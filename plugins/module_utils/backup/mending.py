@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
+from ..disk import write_atomically
 from ..errors import Refusal
 from ..records import Cluster
-from ..store import Store, write_atomically
+from ..store import Store
 from . import controller, salvage
 from .salvage import Salvage
 

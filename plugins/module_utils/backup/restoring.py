@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ..disk import write_atomically
 from ..errors import Refusal, some_of
 from ..records import Cluster
-from ..store import Store, write_atomically
+from ..store import Store
 from . import archive, controller, decision, mending, salvage, slurm_data, space
 from .decision import AUTO, BACKUP, KEEP, Situation, Wishes
 from .finishing import KEEP_HISTORY, REPLACE_QUEUE, check_version, new_aside_directory

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from .. import metrics
+from ..disk import write_atomically
 from ..errors import Refusal
-from ..store import write_atomically
 from . import calendar_event, controller, encryption, salvage, space
 from .places import Places
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from .. import programs
+from ..disk import write_atomically
 from ..errors import Refusal
 from ..module import Changes
-from ..store import write_atomically
 
 
 def is_current(directory: Path, image: dict[str, Any]) -> bool:

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
+from ..disk import write_atomically
 from ..hardware.catalog import NVIDIA
 from ..hardware.sysfs import read_devices
-from ..store import write_atomically
 from ..verdicts import Result
 from . import budget
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypedDict
 
+from ..disk import write_atomically
 from ..errors import Refusal
-from ..store import write_atomically
 
 FORMAT = 1
 HISTORY = Path("/var/lib/railyard-health/history.jsonl")

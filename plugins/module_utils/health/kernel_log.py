@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from ..store import write_atomically
+from ..disk import write_atomically
 from ..text import encoding_of
 from ..verdicts import Result, summed_up
 from . import kernel_signs, xids

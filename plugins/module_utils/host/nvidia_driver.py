@@ -7,9 +7,9 @@ import re
 from pathlib import Path
 
 from .. import programs
+from ..disk import write_atomically
 from ..errors import Refusal
 from ..hardware import nvidia_smi
-from ..store import write_atomically
 from ..versions import dkms
 from ..versions.packages import driver_pin
 from . import packages

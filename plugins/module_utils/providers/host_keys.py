@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from .. import programs
-from ..store import write_atomically
+from ..disk import write_atomically
 
 
 def mark(deployment: str) -> str:

@@ -95,7 +95,7 @@ def put_in_force(changed: dict[str, str], watched: list[str], restart: bool, tri
             _load_or_go_back(changed, watched, restart, trial)
         except _JobFailed as error:
             if trial and trial.job_failure() is None:
-                raise rejection(str(error)) from error
+                raise rejection(str(error)) from None
             # Jobs fail on the previous configuration too, and the new one may be the cure.
             _load_or_go_back(changed, watched, restart, None)
     Unit("slurmctld").mark_loaded(watched)
@@ -119,7 +119,7 @@ def _load_or_go_back(changed: dict[str, str], watched: list[str], restart: bool,
             trial.await_daemons()
         if isinstance(error, _JobFailed):
             raise
-        raise rejection(str(error)) from error
+        raise rejection(str(error)) from None
 
 
 def _try_on_nodes(trial: NodeTrial, restarted: bool) -> None:

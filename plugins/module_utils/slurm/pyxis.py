@@ -8,12 +8,12 @@ import tempfile
 from pathlib import Path
 
 from .. import programs
+from ..disk import write_atomically
 from ..errors import Refusal
 from ..host import downloads
 from ..host.packages import installed_versions
 from ..host.systemd import Unit
 from ..module import Changes
-from ..store import write_atomically
 from ..text import HEADER
 from . import versions
 from .config import HOST_PLUGSTACK

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any, TypedDict, cast
 
 from .. import programs
+from ..disk import write_atomically
 from ..errors import Refusal
 from ..hardware.sysfs import read_text
 from ..host import packages
 from ..host.stack_survey import DRIVER_CHOICE_FILE
 from ..records import RECORD_FORMAT, DriverChoice
-from ..store import read_record, write_atomically
+from ..store import read_record
 from . import targets
 from .targets import Versions
 

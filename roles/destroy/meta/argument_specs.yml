@@ -1,7 +1,8 @@
 ---
 # `make docs` copies each variable's default here from defaults/main.yml. Change it there.
+# The entry is not called main, or Ansible would check it by itself and refuse a variable that is left empty.
 argument_specs:
-  main:
+  variables:
     short_description: Gives back what provision got. It runs on the control machine.
     options:
       destroy_confirm:

@@ -1,4 +1,9 @@
 ---
+- name: Check the variables
+  ansible.builtin.validate_argument_spec:
+    argument_spec: "{{ lookup('railyard.gpu.argument_spec', 'destroy') }}"
+  tags: [always]
+
 - name: Find what would be removed
   railyard.gpu.provider: &removal
     cluster: "{{ destroy_cluster }}"

@@ -1,4 +1,9 @@
 ---
+- name: Check the variables
+  ansible.builtin.validate_argument_spec:
+    argument_spec: "{{ lookup('railyard.gpu.argument_spec', 'provision') }}"
+  tags: [always]
+
 - name: Drain the machines that are to be redeployed
   when: provision_machines | length > 0
   block:
