@@ -20,8 +20,8 @@ from .rounds import Deployment, Report, Rounds
 from .settings import Settings
 from .steps import Step
 
-# site.yml brings back all that these roles keep on a machine.
-ROLES_WITHOUT_DATA = frozenset(("gpu_nodes", "cpu_nodes", "slurm_login"))
+# site.yml brings back all that these roles keep on a machine. A login node may have users' own files.
+ROLES_WITHOUT_DATA = frozenset(("gpu_nodes", "cpu_nodes"))
 STEPS_THAT_USE_THE_BMC = ("commission", "test", "deploy", "release", "power_on")
 
 
