@@ -13,7 +13,7 @@ bugfixes:
   - A MAAS machine whose commissioning, hardware test or BMC failed is named with MAAS's reason, and tried again by the
     next run. It was taken for another user's. A corrected BMC address or password now reaches MAAS.
   - A MAAS machine stays in its cluster when it is marked broken or when its release fails. Once it is marked fixed,
-    ``provision`` switches it on, or deploys it again if it is a compute or login node that MAAS cannot otherwise bring back.
+    ``provision`` switches it on, or deploys it again if it is a compute node that MAAS cannot otherwise bring back.
   - "``destroy`` waits until MAAS has released each machine, fails with the names of those that it has not, and leaves
     another user's cluster of the same name alone."
   - A row without a MAC no longer makes a second MAAS record for a BMC that MAAS knows.

@@ -166,8 +166,7 @@ def test_a_machine_that_is_marked_broken_before_its_first_deployment_comes_in(ra
 def test_a_fixed_login_node_keeps_its_users_files(rack):
     rack.sheet.write_text(rack.sheet.read_text().replace("controller", "login"))
     rack.deploy()
-    rack.maas.mark_broken(rack.maas.named("ctl"))
-    rack.maas.mark_fixed(rack.maas.named("ctl"))
+    rack.break_and_fix("ctl")
     assert "MAAS has taken its address back" in rack.sends_nothing(rack.provision)["failures"]["ctl"]
 
 
