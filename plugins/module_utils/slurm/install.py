@@ -115,8 +115,8 @@ def _load_or_go_back(changed: dict[str, str], watched: list[str], restart: bool,
             _load(restart=not has_loaded)
         if was_running and changed:
             Unit("slurmctld").mark_loaded(watched)
-        if trial and has_loaded:
-            trial.await_daemons()
+        if trial and has_loaded and trial.leave_out_broken_nodes():
+            return _load_or_go_back(changed, watched, restart, trial)
         if isinstance(error, _JobFailed):
             raise
         raise rejection(str(error)) from None

@@ -17,6 +17,8 @@ RESERVATION = "railyard-trial"
 RESERVATION_MINUTES = 10
 MAX_SAMPLE = 8
 RELOAD_SECONDS = 15
+# A slurmd whose successor waits for a missing device file answers nobody meanwhile.
+STUCK_SECONDS = 60
 JOB_SECONDS = 120
 # These follow from the nodes' records, and change with every node that is added.
 LAYOUT = re.compile(r"^(NodeName|PartitionName|DefMemPerCPU|AccountingStorageTRES)=.*\n", re.MULTILINE)
@@ -33,6 +35,8 @@ def choose_sample(states: dict[str, SlurmNode], leaving: set[str]) -> list[str]:
     """The nodes to try it on. They are spread over the cluster, so that each kind is likely to be among them."""
     names = [name for name, state in states.items() if state.answers and "DOWN" not in state.states]
     names = [name for name in names if name not in leaving]
+    # A drained node may have lost a GPU, and its slurmd then starts on no configuration.
+    names = [name for name in names if states[name].takes_jobs] or names
     stride = max(1, math.ceil(len(names) / MAX_SAMPLE))
     return names[::stride]
 
@@ -42,6 +46,7 @@ class NodeTrial:
         self._states = commands.node_states()
         started = {name: _slurmd_start(name) for name in choose_sample(self._states, set(self._states) - staying)}
         self._started = {name: start for name, start in started.items() if start}
+        self._not_restarted: list[str] = []
 
     @contextmanager
     def holding_jobs_back(self) -> Iterator[None]:
@@ -59,8 +64,23 @@ class NodeTrial:
 
     def check_daemons(self) -> None:
         """Refuses if a slurmd has not restarted. One that rejects a configuration silently keeps its old process."""
-        if failed := self.await_daemons():
-            raise Refusal(f"slurmd on {some_of(failed)} cannot start with it. See `journalctl -u slurmd` there.")
+        self._not_restarted = self.await_daemons()
+        if failed := some_of(self._not_restarted):
+            raise Refusal(f"slurmd on {failed} cannot start with it. See `journalctl -u slurmd` there.")
+
+    def leave_out_broken_nodes(self) -> bool:
+        """Call it once the previous configuration is back. True if the trial failed only on nodes that refuse that too.
+
+        Those then leave the trial. A slurmd that has died may have been killed by the new configuration, so it stays.
+        """
+        failed, stuck = set(self._not_restarted), set(self.await_daemons())
+        if not failed or failed != stuck or failed == self._started.keys():
+            return False
+        if not programs.wait_for(lambda: all(_slurmd_start(n) == self._started[n] for n in failed), STUCK_SECONDS):
+            return False
+        self._started = {name: start for name, start in self._started.items() if name not in failed}
+        self._not_restarted = []
+        return True
 
     def await_daemons(self) -> list[str]:
         """Returns the nodes whose slurmd has not started anew since the last look."""
