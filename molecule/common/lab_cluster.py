@@ -175,6 +175,11 @@ class Cluster:
         apt = "DEBIAN_FRONTEND=noninteractive apt-get -yqq --no-install-recommends"
         self.root(name, f"{apt} update; {apt} install {packages}")
 
+    def fit_docker_to_the_lab(self, name):
+        """A lab host can give Docker no network and no overlay."""
+        without_network = {"bridge": "none", "iptables": False, "ip6tables": False, "ip-forward": False}
+        self.write(name, "/etc/docker/daemon.json", json.dumps(without_network | {"storage-driver": "vfs"}))
+
     def set_hardware(self, name, **changes):
         """Changes parts of a host's profile."""
         profile = json.loads(self.root(name, "cat /opt/railyard-lab/profile.json"))

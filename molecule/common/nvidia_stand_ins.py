@@ -7,6 +7,7 @@ from lab_cluster import lab
 from mirror import unit
 
 from railyard.lab.stand_ins.apt import Package, new_signer, write_tree
+from railyard.lab.stand_ins.mirror import toolkit_packages
 
 OLD_KERNEL, KERNEL, NEXT_KERNEL = "6.8.0-40-generic", "6.8.0-50-generic", "6.8.0-60-generic"
 NEEDS_DRIVER = "[ -e /sys/module/nvidia ] || { echo 'no driver' >&2; exit 1; }"
@@ -82,7 +83,8 @@ def cuda_packages():
     packages.append(Package(f"{dcgm}-core", version, files=daemon("nvidia-dcgm")))
     for part in ("cuda12", "cuda13", "proprietary", "proprietary-cuda12", "proprietary-cuda13"):
         packages.append(Package(f"{dcgm}-{part}", version, f"{dcgm}-core (= {version})"))
-    return packages
+    # NVIDIA's CUDA repository has the container toolkit too.
+    return packages + toolkit_packages()
 
 
 def ubuntu_driver(version):

@@ -50,7 +50,7 @@ def test_a_bare_host_gets_the_driver_nccl_and_enroot(cluster, mirror):
     assert cluster.host("gpu01").package("libnccl2").is_installed
     assert "NCCL_IB_HCA==mlx5_0:1," in cluster.root("gpu01", "cat /etc/nccl.conf")
     assert cluster.root("gpu01", "systemctl is-active nvidia-fabricmanager railyard-enroot").split() == ["active"] * 2
-    assert cluster.root("gpu01", "command -v enroot nvidia-container-cli")
+    assert all(cluster.host("gpu01").package(name).is_installed for name in ("enroot", "nvidia-container-toolkit"))
 
 
 def test_enroot(cluster, mirror):
@@ -71,6 +71,7 @@ def test_nccl(cluster, mirror):
 
 def test_docker(cluster, mirror):
     assert "Set docker_enabled: true" in cluster.apply_roles("gpu02", "docker").text
+    cluster.fit_docker_to_the_lab("gpu02")
     converge(cluster, "gpu02", "docker", docker_enabled=True)
     assert cluster.host("gpu02").service("docker").is_running
     cluster.apply_roles("gpu02", "enroot")

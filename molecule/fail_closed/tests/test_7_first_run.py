@@ -1,6 +1,5 @@
 """What a real server brings: nightly updates, an image's own files and pins, and features that are turned off."""
 
-import json
 from contextlib import contextmanager
 
 import pytest
@@ -10,8 +9,6 @@ from railyard.lab.stand_ins.apt import Package, new_signer
 
 NODE = "gpu02"
 AZURE_NCCL = "NCCL_IB_PCI_RELAXED_ORDERING=1\nNCCL_TOPO_FILE=/opt/microsoft/ndv5/topo.xml\nNCCL_IGNORE_CPU_AFFINITY=1\n"
-# A lab host can give Docker no network and no overlay.
-DOCKER_IN_THE_LAB = {"bridge": "none", "iptables": False, "ip6tables": False, "ip-forward": False}
 UPDATES = """#clear Unattended-Upgrade::Origins-Pattern;
 Unattended-Upgrade::Origins-Pattern:: "label=updates";
 Dir::Etc::sourcelist "/srv/updates/sources.list";
@@ -125,7 +122,7 @@ def test_railyards_docker_gets_device_links_and_stops_when_it_is_turned_off(clus
     def states(question):
         return set(cluster.host(NODE).run(f"systemctl {question} docker.socket docker containerd").stdout.split())
 
-    cluster.write(NODE, "/etc/docker/daemon.json", json.dumps(DOCKER_IN_THE_LAB | {"storage-driver": "vfs"}))
+    cluster.fit_docker_to_the_lab(NODE)
     try:
         site(docker_enabled=True, container_toolkit_enabled=None)
         assert states("is-active") == {"active"}

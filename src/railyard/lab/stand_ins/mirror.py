@@ -45,13 +45,11 @@ def ensure_mirror(layout: Layout) -> None:
     (draft / "pyxis").mkdir()
     with tarfile.open(draft / f"pyxis/v{PYXIS}.tar.gz", "w:gz") as archive:
         archive.add(SOURCES / "pyxis", f"pyxis-{PYXIS}")
-    tools = Package("libnvidia-container-tools", "0-1", files={"/usr/bin/nvidia-container-cli": "#!/bin/sh\nexit 1\n"})
-    toolkit = Package("nvidia-container-toolkit", "0-1", tools.name, {"/usr/bin/nvidia-ctk": NVIDIA_CTK})
     exporter = {
         "/usr/bin/dcgm-exporter": (SOURCES / "dcgm_exporter.py").read_text(),
         "/usr/lib/systemd/system/nvidia-dcgm-exporter.service": EXPORTER_UNIT,
     }
-    packages = [tools, toolkit, Package("datacenter-gpu-manager-exporter", "0-1", files=exporter)]
+    packages = [*toolkit_packages(), Package("datacenter-gpu-manager-exporter", "0-1", files=exporter)]
     with new_signer(f"{layout.prefix}.") as signer:
         signer.publish_flat(draft / f"toolkit/stable/deb/{architecture}", packages)
         write_tree(draft, {"toolkit/gpgkey": signer.armoured_key})
@@ -63,6 +61,12 @@ def remove_unfinished_keys(layout: Layout) -> None:
     """Removes the GPG directories that an interrupted build left. That also ends their gpg agents."""
     for home in Path(tempfile.gettempdir()).glob(f"{layout.prefix}.*"):
         shutil.rmtree(home, ignore_errors=True)
+
+
+def toolkit_packages() -> list[Package]:
+    tools = Package("libnvidia-container-tools", "0-1", files={"/usr/bin/nvidia-container-cli": "#!/bin/sh\nexit 1\n"})
+    toolkit = Package("nvidia-container-toolkit", "0-1", tools.name, {"/usr/bin/nvidia-ctk": NVIDIA_CTK})
+    return [tools, toolkit]
 
 
 def enroot_packages(architecture: str) -> list[Package]:
