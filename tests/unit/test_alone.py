@@ -10,12 +10,18 @@ from plugins.plugin_utils.planning.inputs import Inputs
 CLUSTER = {"slurm_controller": ["ctl"], "gpu_nodes": ["gpu01"]}
 CONTAINERS = ["container_toolkit", "enroot"]
 LUSTRE = [{"path": "/l", "type": "lustre", "source": "10.0.0.1@tcp:/s"}]
-NO_HARDWARE = {"gpus": 0, "adapters": 0, "groups": [], "machine": {"virtual": True}}
 
 
 def planned(member, *roles, **variables):
     inputs = Inputs({}, settings(**variables), [member], {}, None, roles={"preflight", *roles})
     return alone.make_plan(inputs)
+
+
+def virtual_machine(**variables):
+    """Discovery finds no GPU on it, and so no fault of the driver."""
+    builder = bare_host(gpus=0, adapters=0, groups=[], machine={"virtual": True}, **variables)
+    builder.driver_error = None
+    return builder
 
 
 def play(*roles, **keywords):
@@ -81,7 +87,7 @@ def test_one_role_does_not_turn_off_what_another_play_turned_on():
 
 @pytest.mark.parametrize("model", ["h100", "b200"])
 def test_an_image_is_planned_for_hardware_that_its_host_lacks(model):
-    result = planned(bare_host(**NO_HARDWARE, railyard_image_gpu_model=model), "image")
+    result = planned(virtual_machine(railyard_image_gpu_model=model), "image")
     plans = result["host_plans"]["gpu01"]
     assert {"slurmd", "munge", "chrony", *plans["cuda"]["packages"], "rdma-core"} <= set(plans["image"]["packages"])
     assert (plans["nvidia"]["driver"]["origin"], plans["nvidia"]["loads_driver"]) == ("nvidia", False)
@@ -90,7 +96,7 @@ def test_an_image_is_planned_for_hardware_that_its_host_lacks(model):
 
 @pytest.mark.parametrize(("model", "fix"), [(None, "Name the nodes' GPU"), ("h1000", "Choose from a100, b200")])
 def test_an_image_needs_a_known_gpu(model, fix):
-    result = planned(bare_host(**NO_HARDWARE, railyard_image_gpu_model=model), "image")
+    result = planned(virtual_machine(railyard_image_gpu_model=model), "image")
     assert fix in result["refusals"]["gpu01"]["preflight"]
 
 
@@ -126,7 +132,7 @@ def test_on_a_clusters_node_a_lone_role_still_follows_the_clusters_plan(tmp_path
 def test_an_image_gets_no_name_key_or_credentials(tmp_path):
     secret = {"enroot_credentials": [{"registry": "a", "login": "b", "password": "sesame", "for_users": True}]}
     variables = {"railyard_image_gpu_model": "h100", **secret}
-    run = recorded_run.run(tmp_path, "playbooks/image.yml", [bare_host(**NO_HARDWARE)], variables=variables)
+    run = recorded_run.run(tmp_path, "playbooks/image.yml", [virtual_machine()], variables=variables)
     assert run.status == 0, run.text
     assert {"nvidia-kernel-open-dkms", "slurmd"} <= set(run.packages("gpu01"))
     assert not run.files("gpu01").keys() & {"/etc/hostname", "/etc/railyard/hosts", "/etc/railyard/cluster-id"}

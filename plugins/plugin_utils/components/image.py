@@ -65,7 +65,11 @@ def with_planned_hardware(host: Host) -> Host:
     machine = host.machine.copy()
     machine["gpus"], machine["adapters"] = [gpu], adapters
     machine["nvswitches"] = 1 if settings["railyard_image_nvswitch"] and not has_nvlink5 else 0
-    return replace(host, machine=machine)
+    has_other_driver = host.stack["has_nvidia_smi"] and host.stack["driver_choice"] is None
+    if has_other_driver and machine["driver_version"] is None:
+        raise Refusal("It has a driver that cannot be asked without a GPU. Start from a system that has none.")
+    # Discovery reports no missing driver on a host without GPUs.
+    return replace(host, machine=machine, driver_error=None if machine["driver_version"] else "It has no GPU")
 
 
 def _adapter(manages_nvlink: bool) -> Adapter:
