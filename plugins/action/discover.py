@@ -14,7 +14,8 @@ from ..plugin_utils.registry import CLUSTER_WIDE, COMPONENTS
 from ..plugin_utils.variables import Reader, own_names, plain, read_by_discovery, roles_in_play, specs
 
 # Ansible imports this file once and then forks for each host, so what is read here is read only once.
-OWN_NAMES, VARIABLES = own_names(), read_by_discovery()
+OWN_NAMES = own_names()
+VARIABLES = read_by_discovery()
 
 
 class ActionModule(ProbeAction):
