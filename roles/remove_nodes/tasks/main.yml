@@ -32,6 +32,7 @@
   ignore_unreachable: true
   register: remove_nodes_stopped
 
+# A broken node must still be removable. The summary tells of any trouble here.
 - name: Stop their exporters and their log forwarding
   railyard.gpu.monitoring_off:
   loop: "{{ remove_nodes_found.nodes.values() | intersect(groups.all) | sort }}"
