@@ -43,6 +43,7 @@ class Controller:
         }
         for name, mock in mocks.items():
             monkeypatch.setattr(slurm_data, name, mock)
+        monkeypatch.setattr(slurm_data, "SAVE_SECONDS", 0)
         monkeypatch.setattr(install, "make_state_directory", lambda path: Path(path).mkdir(parents=True, exist_ok=True))
 
     def build(self, jobs=2):

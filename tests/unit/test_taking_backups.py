@@ -1,9 +1,11 @@
 import errno
 import json
+import os
 import shutil
 import subprocess
 import sys
 import tarfile
+import time
 from pathlib import Path
 
 import pytest
@@ -222,3 +224,17 @@ def test_the_program_needs_only_its_own_files_and_the_standard_library(tmp_path)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(file["content"].replace(bundle.LIBRARY, f"{tmp_path}{bundle.LIBRARY}"))
     assert "--metrics" in subprocess.check_output([sys.executable, "-I", "-S", path, "--help"], text=True)
+
+
+def test_a_backup_waits_until_slurmctld_has_saved_its_newest_jobs(live, monkeypatch):
+    queue = live.state / "job_state"
+    newest = queue.read_bytes() + b"a job of the last second"
+
+    def save_meanwhile(_seconds):
+        queue.write_bytes(newest)
+        os.utime(queue, (time.time() + 1,) * 2)
+
+    monkeypatch.setattr(slurm_data, "SAVE_SECONDS", 60)
+    monkeypatch.setattr(time, "sleep", save_meanwhile)
+    with tarfile.open(controller.take(live.places, live.places.backups)) as backup:
+        assert backup.extractfile("state/job_state").read() == newest

@@ -35,6 +35,7 @@ def take(places: Places, directory: Path, recipients: Sequence[str] = (), label:
         with draft_in(places.backups) as draft:
             with Store(places.store).locked(read_only=not places.store.is_dir()):
                 name, state = _copy_store(places, draft / "store")
+                slurm_data.await_saved_queue(state)
                 slurm_data.copy_queue(state, draft / "state")
             slurm_data.dump_history(draft / "accounting.sql")
             if places.reports.exists():

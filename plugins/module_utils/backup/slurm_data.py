@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from .salvage import Configuration, content
 DATABASE = "slurm_acct_db"
 SECONDS = 6 * 3600
 COPY_ATTEMPTS = 10
+# slurmctld saves a queue that has changed within five seconds.
+SAVE_SECONDS = 7
 # How slurmctld begins each state file: the length of this text, then the text.
 STATE_HEADER = b"\x00\x00\x00\x11PROTOCOL_VERSION\x00"
 
@@ -74,6 +77,19 @@ def stop_daemons() -> None:
     for unit in map(Unit, ("slurmctld", "slurmdbd")):
         if unit.exists:
             unit.control("stop")
+
+
+def await_saved_queue(state: Path) -> None:
+    """Waits until the jobs that were submitted or started before this call are on disk. No command forces that."""
+    began = time.time()
+
+    def is_saved() -> bool:
+        with suppress(FileNotFoundError):  # For a moment, while slurmctld replaces it.
+            return (state / "job_state").stat().st_mtime > began
+        return False
+
+    if controller_runs():
+        programs.wait_for(is_saved, SAVE_SECONDS, pause=0.2)
 
 
 def copy_queue(state: Path, target: Path) -> None:
