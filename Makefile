@@ -45,7 +45,8 @@ unit: env
 # The scenarios share one lab's image and package cache, and leave your own lab alone.
 scenarios: export RAILYARD_LAB := test
 scenarios: env lab-packages
-	trap 'railyard lab down' EXIT; for name in $(SCENARIOS); do $(MOLECULE) test --scenario-name $$name || exit; done
+	export RAILYARD_FAILURES="$$(mktemp)"; trap 'railyard lab down; cat "$$RAILYARD_FAILURES"; rm "$$RAILYARD_FAILURES"' EXIT; \
+		for name in $(SCENARIOS); do $(MOLECULE) test --scenario-name $$name || exit; done
 
 bench: export RAILYARD_LAB := test
 bench: export PYTHONPATH := .:tests/providers:tests/unit:molecule/common

@@ -4,6 +4,13 @@ import pytest
 from lab_cluster import Cluster
 
 
+def pytest_runtest_logreport(report):
+    """Molecule's own output would bury the failures, so `make scenarios` prints this file last."""
+    if report.failed and (path := os.environ.get("RAILYARD_FAILURES")):
+        with open(path, "a") as file:
+            print(f"FAILED {report.nodeid}\n{report.longreprtext[-1200:]}\n", file=file)
+
+
 @pytest.fixture(scope="session")
 def own_settings():
     # The playbooks must run as they do from a shell in the checkout, not with Molecule's settings.

@@ -55,7 +55,7 @@ def test_each_alert_has_a_case_that_fires_and_one_that_does_not(cluster, site):
                 {
                     "expr": f'count(ALERTS{{alertname="{alert}", alertstate="firing"}})',
                     "eval_time": "40m",
-                    "exp_samples": [{"labels": "{}", "value": 1}] * (side == "fires"),
+                    "exp_samples": [{"labels": "{}", "value": 1}] if side == "fires" else [],
                 }
             ],
         }

@@ -132,7 +132,7 @@ def test_pitfall_a_stray_file_or_a_host_without_the_plugin_breaks_no_job(cluster
     )
     ran = cluster.user("srun -N3 true")
     assert (ran.rc, ran.stderr) == (0, "")
-    assert "Compile it" not in site("--tags", "containers", "--limit", "gpu02").text
+    assert not any("Compile" in task for task in site("--tags", "containers", "--limit", "gpu02").changed_tasks)
     assert cluster.user(f"srun -w gpu02 {IMAGE} true").rc == 0
 
 
