@@ -7,6 +7,7 @@ import os
 import shlex
 
 from railyard.errors import RailyardError
+from railyard.lab.host.remedies import REMEDIES
 from railyard.lab.image import DEBIAN_SUITES, DEFAULT_IMAGE
 from railyard.lab.lab import FAULTS, Lab
 from railyard.lab.layout import Layout
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     fault = verbs.add_parser("fault", help="inject a hardware fault")
     fault.add_argument("host")
     fault.add_argument("kind", choices=FAULTS, metavar="KIND", help=", ".join(FAULTS))
+    fault.add_argument("--until", choices=REMEDIES, help="the least remedy that clears it (default: only heal does)")
     verbs.add_parser("heal", help="clear a host's faults").add_argument("host")
 
 
@@ -63,7 +65,7 @@ def main(arguments: argparse.Namespace) -> int:
         case "start":
             lab.start(arguments.host)
         case "fault":
-            lab.fault(arguments.host, arguments.kind)
+            lab.fault(arguments.host, arguments.kind, arguments.until)
         case "heal":
             lab.heal(arguments.host)
     return 0

@@ -90,6 +90,7 @@ def _first_boot_files(layout: Layout, host: str, subnet: str, profile: dict[str,
         "opt/railyard-lab/init.sh": (0o755, (PACKAGE / "host/init.sh").read_text()),
         "opt/railyard-lab/hardware.py": (0o755, (PACKAGE / "host/hardware.py").read_text()),
         "opt/railyard-lab/faults.py": (0o755, (PACKAGE / "host/faults.py").read_text()),
+        "opt/railyard-lab/remedies.py": (0o755, (PACKAGE / "host/remedies.py").read_text()),
     }
     if profile:
         files["opt/railyard-lab/gpu_tools.py"] = (0o755, (PACKAGE / "host/gpu_tools.py").read_text())

@@ -5,19 +5,23 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
+import time
 from functools import cached_property
 
 from railyard.errors import RailyardError
 from railyard.lab import hosts, image, network, proxy, system
+from railyard.lab.host.remedies import REMEDIES
 from railyard.lab.inventory import render_inventory
 from railyard.lab.layout import SUDO_USER, Layout, address, gateway, host_names
 from railyard.lab.stand_ins import mirror
 
 FAULTS = (
-    *("xid79", "xid13", "missing-gpu", "ecc", "remap-failure", "slowdown", "pcie-width", "nvlink", "fabric"),
+    *("xid79", "xid119", "xid13", "missing-gpu", "ecc", "remap-failure", "slowdown", "pcie-width", "nvlink", "fabric"),
     *("driver-mismatch", "no-driver", "hung-tool", "acs", "mount", "disk-full", "slow-gpu", "slow-link"),
     *("ib-down", "ib-slow", "ib-flap", "ib-errors", "no-subnet-manager"),
 )
+# Other hosts read these from a directory that no host can write to.
+SEEN_BY_PEERS = ("slow-gpu", "slow-link")
 FAULT_DIRECTORY = "/opt/railyard-lab/faults"
 
 
@@ -80,16 +84,22 @@ class Lab:
         container = self._container(host)
         network.unplug(self.layout, host)
         system.podman("stop", "--time", "0", container)
+        if host.startswith("gpu"):
+            (self.layout.fabric / host).mkdir(exist_ok=True)
+            (self.layout.fabric / host / ".power-cut").write_text(str(time.time()))
 
     def start(self, host: str) -> None:
         self._container(host)
         self._start([host])
 
-    def fault(self, host: str, kind: str) -> None:
-        """Injects a fault on a GPU node."""
+    def fault(self, host: str, kind: str, until: str | None = None) -> None:
+        """Injects a fault on a GPU node. `until` is the least of REMEDIES that clears it."""
         if not host.startswith("gpu"):
             raise RailyardError(f"{host} has no GPU or adapter to break. Choose a GPU node, such as gpu01.")
-        self._rebuild_hardware(host, f"mkdir -p {FAULT_DIRECTORY}; touch {FAULT_DIRECTORY}/{kind}")
+        if until and kind in SEEN_BY_PEERS:
+            raise RailyardError(f"Only `railyard lab heal` clears {kind}. Leave --until out.")
+        remedy = until if until in REMEDIES else ""
+        self._rebuild_hardware(host, f"mkdir -p {FAULT_DIRECTORY}; printf '{remedy}' > {FAULT_DIRECTORY}/{kind}")
         (self.layout.fabric / host).mkdir(exist_ok=True)
         (self.layout.fabric / host / kind).touch()
 

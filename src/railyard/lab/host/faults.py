@@ -6,6 +6,7 @@ from __future__ import annotations
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 HOME = Path("/opt/railyard-lab")
@@ -13,18 +14,19 @@ KMSG = Path("/dev/kmsg")
 HIDDEN_HOME = Path("/run/railyard-lab/home")
 XIDS = {
     "xid79": "79, pid='<unknown>', name=<unknown>, GPU has fallen off the bus.",
+    "xid119": "119, pid=4242, name=python3, Timeout after 45s of waiting for RPC response from GPU0 GSP!",
     "xid13": "13, pid=4242, name=python3, Graphics Exception: ESR 0x504648=0x102000e",
 }
 LOADING = "NVRM: loading NVIDIA UNIX Open Kernel Module"
 
 
-def write_log(faults: set[str]) -> None:
+def write_log(faults: set[str], after_reset: bool) -> None:
     """Appends the faults' Xids to the file that simulates the kernel's log.
 
     To clear them, it logs a new driver load.
     """
     records = KMSG.read_text().splitlines() if KMSG.exists() else []
-    since_loading = "\n".join(records).rpartition(LOADING)[2]
+    since_loading = "" if after_reset else "\n".join(records).rpartition(LOADING)[2]
     bus_id = json.loads((HOME / "gpus.json").read_text())[0]["bus_id"].removesuffix(".0")
     texts = [f"NVRM: Xid (PCI:{bus_id}): {text}" for kind, text in XIDS.items() if kind in faults]
     if not records or (since_loading.count("Xid") and not texts):
@@ -46,7 +48,7 @@ def main() -> None:
     if not (HOME / "gpus.json").exists():
         return
     faults = {fault.name for fault in HOME.glob("faults/*")}
-    write_log(faults)
+    write_log(faults, after_reset=sys.argv[1:] == ["after-reset"])
     if ("mount" in faults) != is_mounted(str(HIDDEN_HOME)):
         HIDDEN_HOME.mkdir(exist_ok=True)
         source, target = ("/home", HIDDEN_HOME) if "mount" in faults else (HIDDEN_HOME, "/home")

@@ -69,7 +69,8 @@ def ib_write_bw(parser: argparse.ArgumentParser) -> None:
 
 def dcgmi(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("verb", choices=["diag"])
-    parser.add_argument("-r", choices="1234", required=True)
+    parser.add_argument("-r", choices=[*"1234", "diagnostic"], required=True)
+    parser.add_argument("-p")
     parser.add_argument("-j", action="store_true", required=True)
     parser.parse_args()
     status = "Fail" if Path("/opt/railyard-lab/faults/ecc").exists() else "Pass"

@@ -6,8 +6,10 @@ from __future__ import annotations
 import errno
 import json
 import os
+import subprocess
 import sys
 import time
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +72,8 @@ def as_xml(gpus: list[dict[str, Any]]) -> str:
         lines += [
             f'\t<gpu id="0000{gpu["bus_id"].upper()}">',
             f"\t\t<product_name>{gpu['name']}</product_name>",
+            f"\t\t<serial>SIM{zlib.crc32(gpu['uuid'].encode()):010}</serial>",
+            f"\t\t<gpu_module_id>{gpu['minor'] + 1}</gpu_module_id>",
             f"\t\t<uuid>{gpu['uuid']}</uuid>",
             f"\t\t<minor_number>{gpu['minor']}</minor_number>",
             f"\t\t<fb_memory_usage><total>{gpu['memory_mib']} MiB</total></fb_memory_usage>",
@@ -117,6 +121,13 @@ def change(gpus: list[dict[str, Any]], index: str, option: str, value: str) -> i
     return 0
 
 
+def reset() -> int:
+    if os.geteuid():
+        return EXIT_NO_PERMISSION
+    SETTINGS.unlink(missing_ok=True)
+    return subprocess.run(["/opt/railyard-lab/remedies.py", "reset"], check=False).returncode
+
+
 def answer(gpus: list[dict[str, Any]], arguments: list[str]) -> int:
     match arguments:
         case ["-L"] | ["--list-gpus"]:
@@ -125,6 +136,8 @@ def answer(gpus: list[dict[str, Any]], arguments: list[str]) -> int:
             print(as_xml(gpus))
         case ["nvlink", "-s"]:
             print(as_links(gpus))
+        case ["--gpu-reset"] | ["-r"]:
+            return reset()
         case ["-i", index, option, value]:
             return change(gpus, index, option, value)
         case [query, "--format=csv,noheader,nounits"] if query.startswith("--query-gpu="):
