@@ -18,6 +18,7 @@ TARGET_FILE = "/etc/prometheus/railyard-targets/{}.json"
 INSTALLED_MARKS = "/etc/railyard/installed"
 NFS_EXPORTED = "/var/lib/nfs/railyard-exported"
 IPOIB_AT_BOOT = "/etc/systemd/system/multi-user.target.wants/railyard-ipoib.service"
+REPAIR_UNITS = ("/etc/systemd/system/railyard-repair.service", "/etc/systemd/system/railyard-repair-node.service")
 # It takes the place of rdma-core's rule of the same name.
 RDMA_NAMING_RULE = "/etc/udev/rules.d/60-rdma-persistent-naming.rules"
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 LEVELS = ("pass", "warn", "unknown", "fail")
 EXIT_STATUS = {"pass": 0, "warn": 0, "fail": 1, "unknown": 2}
 REBOOT = "reboot the node"
+REBOOT_WHEN_IDLE = "reboot when idle"
 REPAIR = "call for repair"
 
 
@@ -19,6 +20,8 @@ class Result(NamedTuple):
     remedy: str = ""
     # Tells one check's faults apart, as an Xid's code does.
     code: str = ""
+    # The bus ids of the GPUs that it is about. An Xid's lacks the function's number.
+    gpus: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.text}: {self.remedy}" if self.remedy else self.text

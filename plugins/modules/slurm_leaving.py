@@ -34,6 +34,13 @@ export_files:
   type: list
   elements: dict
   sample: [{"path": "/etc/exports.d/railyard-gpu03.exports", "state": "absent"}]
+repair_files:
+  description: The nodes' files of the repair service, as entries that make M(railyard.gpu.ensure) remove them.
+  returned: success
+  type: list
+  elements: dict
+  sample: [{"path": "/etc/railyard/repair-nodes/gpu03.json", "state": "absent"}]
+  version_added: 0.2.0
 target_files:
   description: The nodes' files on the monitoring host, as entries that make M(railyard.gpu.ensure) remove them.
   returned: success
@@ -49,6 +56,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.errors import Refusal, some_of
 from ..module_utils.module import Changes, run_module
 from ..module_utils.records import EXPORT_FILE, TARGET_FILE
+from ..module_utils.repair.settings import TARGETS
 from ..module_utils.slurm import commands, install, last_good
 from ..module_utils.store import Store
 
@@ -70,6 +78,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     return {
         "nodes": {name: stored[name]["inventory_name"] if name in stored else name for name in names},
         "export_files": [{"path": EXPORT_FILE.format(name), "state": "absent"} for name in names],
+        "repair_files": [{"path": f"{TARGETS}/{name}.json", "state": "absent"} for name in names],
         "target_files": [{"path": TARGET_FILE.format(name), "state": "absent"} for name in names],
     }
 

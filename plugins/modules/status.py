@@ -22,7 +22,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 lines:
-  description: The report, with the nodes, GPUs, jobs, health findings, last acceptance test and backups.
+  description: The report on nodes, jobs, health, reservations, repairs, the last acceptance test and backups.
   returned: success
   type: list
   elements: str
@@ -37,6 +37,7 @@ from ..module_utils.acceptance import run
 from ..module_utils.backup import schedule
 from ..module_utils.health import status
 from ..module_utils.module import Changes, run_module
+from ..module_utils.repair import status as repair_status
 from ..module_utils.scheduler import choice
 
 ARGUMENTS: dict[str, Any] = {}
@@ -44,8 +45,10 @@ ARGUMENTS: dict[str, Any] = {}
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     scheduler = choice.for_cluster()
-    cluster = status.lines(scheduler.nodes(), scheduler.job_counts())
-    return {"lines": [*cluster, run.latest_headline(), *schedule.status_lines()]}
+    states, repairs = repair_status.join(scheduler.nodes())
+    running = [job for job in scheduler.jobs() if job.phase in ("running", "ending")]
+    cluster = status.lines(states, scheduler.job_counts(), running, scheduler.reservations())
+    return {"lines": [*cluster, *repairs, run.latest_headline(), *schedule.status_lines()]}
 
 
 if __name__ == "__main__":

@@ -10,6 +10,12 @@ extends_documentation_fragment:
   - railyard.gpu.check_mode.no_diff
   - railyard.gpu.internal
 options:
+  owner:
+    description: The playbook that the drains belong to.
+    type: str
+    choices: [upgrade, maintenance]
+    default: upgrade
+    version_added: 0.2.0
   surveys:
     description: >-
       For each host, what the upgrade would change there. When this is given, the module changes nothing and returns
@@ -42,6 +48,12 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+left_out:
+  description: For the owner V(maintenance), the hosts in O(empty) that must not be rebooted, with the reasons.
+  returned: without O(surveys)
+  type: dict
+  sample: {"gpu07": "railyard health: port mlx5_0 is down"}
+  version_added: 0.2.0
 changes:
   description: One line for each change that was made or, in check mode, would be made.
   returned: always
@@ -86,6 +98,7 @@ ARGUMENTS = {
     "hold": NAMES,
     "release": NAMES,
     "timeout": {"type": "int", "default": 86400},
+    "owner": {"type": "str", "choices": ["upgrade", "maintenance"], "default": "upgrade"},
 }
 REGISTER_SECONDS = 180
 
@@ -101,8 +114,14 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     empty, hold, release = (
         [name for name in store.names_of(params[key]) if name in states] for key in ("empty", "hold", "release")
     )
+    own, changing, left_out = drains.UPGRADE, rollout.CHANGING, {}
+    if params["owner"] == "maintenance":
+        own, changing = drains.MAINTENANCE, rollout.REBOOTING
+        hosts = dict(zip(params["empty"], store.names_of(params["empty"]), strict=True))
+        left_out = {host: why for host, name in hosts.items() if (why := rollout.why_no_reboot(states.get(name)))}
+        empty = [name for host, name in hosts.items() if host not in left_out]
     if module.check_mode:
-        return {}
+        return {"left_out": left_out}
 
     def unregistered() -> list[str]:
         now = scheduler.nodes()
@@ -110,16 +129,16 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
 
     if not programs.wait_for(lambda: not unregistered(), REGISTER_SECONDS, pause=2):
         raise Refusal(f"{some_of(unregistered())} did not come back to Slurm. See `journalctl -u slurmd` there.")
-    for nodes, reason in ((empty, rollout.CHANGING), (hold, rollout.WAITING)):
+    for nodes, reason in ((empty, changing), (hold, rollout.WAITING)):
         if fresh := [name for name in nodes if rollout.may_drain(states[name]) and states[name].reason != reason]:
             changes.note(f"drain {some_of(fresh)}")
             scheduler.fence(fresh, reason)
-    if ours := [name for name in release if states[name].reason.startswith(drains.UPGRADE)]:
+    if ours := [name for name in release if states[name].reason.startswith(own)]:
         changes.note(f"resume {some_of(ours)}")
         scheduler.release(ours)
     if empty and not programs.wait_for(lambda: scheduler.busy_nodes().isdisjoint(empty), params["timeout"], pause=2):
-        raise Refusal(f"Jobs still run on {some_of(empty)}, which stays drained. Run the upgrade again.")
-    return {}
+        raise Refusal(f"Jobs still run on {some_of(empty)}, which stays drained. Run the playbook again.")
+    return {"left_out": left_out}
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ def check_host_values(settings: Settings) -> list[Finding]:
 
 
 def check_cluster_values(inputs: Inputs) -> list[Finding]:
-    problems = check_shapes(inputs.settings, SHAPES)
+    problems = check_ranges(inputs.settings, RANGES) + check_shapes(inputs.settings, SHAPES)
     for component in COMPONENTS.values():
         if component.check_cluster_values:
             problems += component.check_cluster_values(inputs)

@@ -157,7 +157,7 @@ def test_an_error_without_a_cause_gets_one(maas, monkeypatch):
     as_user = client.Maas(maas.options | {"api_key": KEYS["user"], "ca_path": None})
     with pytest.raises(Refusal, match=r"op=commission.* answered 403: .*administrator's key"):
         as_user.act(machine, "commission")
-    monkeypatch.setattr(client, "time", type("Slow", (), {"time": lambda: time.time() - 400}))
+    monkeypatch.setattr(client.signature, "time", type("Slow", (), {"time": lambda: time.time() - 400}))
     with pytest.raises(Refusal, match="The clocks of this machine and of MAAS differ"):
         as_user.machines()
 

@@ -6,8 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils.acceptance import allocation, cells, page, pairs, run, suite
+from plugins.module_utils.acceptance import allocation, cells, outcome_drains, page, pairs, run, same_result, suite
+from plugins.module_utils.errors import Refusal
+from plugins.module_utils.programs import Outcome
+from plugins.module_utils.scheduler.interface import NodeState
 from plugins.module_utils.slurm.commands import SlurmNode
+from plugins.module_utils.slurm.reservations import SlurmReservation
 
 NODES = [f"gpu{number:02}" for number in range(1, 17)]
 MARKUP = '<script>alert(1)</script>"><img src=x>'
@@ -90,3 +94,75 @@ def test_status_tells_a_damaged_report_from_a_missing_one(tmp_path, monkeypatch)
     assert "none on record" in run.latest_headline()
     (tmp_path / "latest.json").write_text('{"verd')
     assert "is damaged" in run.latest_headline()
+
+
+@pytest.mark.parametrize(
+    ("reason", "is_tested"),
+    [
+        ("RMA 1234", True),
+        ("railyard accept: it failed dcgm", True),
+        ("railyard repair: test", False),
+        ("railyard health: x", False),
+    ],
+)
+def test_a_drained_node_is_tested_only_on_request_and_unless_railyard_is_busy_with_it(reason, is_tested):
+    states = {"a": SlurmNode(frozenset(("IDLE", "DRAIN")), reason, ("gpu",), 8)}
+    assert allocation.choose(states, [], None).nodes == []
+    assert allocation.choose(states, [], None, with_drained=True).drained == ({"a": reason} if is_tested else {})
+
+
+def test_a_reservation_in_the_way_is_named():
+    def kept(start, own=None, minutes=120):
+        reservation = SlurmReservation("maint", start, start + 3 * 3600, ["a"], frozenset())
+        return allocation.kept_by_reservations(
+            allocation.ClusterView("c", {"a": 1, "b": 1}, {}, {}, [reservation]), own, 0, minutes
+        )
+
+    assert kept(7200) == {"a": "the reservation maint begins in 120 minutes: set accept_minutes below that"}
+    assert (kept(7200, minutes=60), list(kept(-60)), list(kept(-60, "maint"))) == ({}, ["a"], ["b"])
+    with pytest.raises(Refusal, match="ends in 60 minutes"):
+        kept(-7200, "maint")
+
+
+def test_the_majority_names_the_gpu_that_computes_wrongly():
+    def said(*digits, model="H100"):
+        return Outcome(0, "".join(f"result {gpu} {str(digit) * 64} {model}\n" for gpu, digit in enumerate(digits)), "")
+
+    outcomes = {
+        "good": said(1, 1),
+        "wrong": said(1, 2),
+        "other kind": said(3, 3, model="H200"),
+        "split": said(4, 5, model="B200"),
+    }
+    outcomes |= {"no torch": said(), "one missing": said(1), "crash": Outcome(1, "", "CUDA error")}
+    judged = same_result.judge(outcomes, 2)
+    assert [cell["verdict"] for cell in judged.values()] == ["pass", "fail", "pass", "warn", "not run", "fail", "fail"]
+    assert judged["wrong"]["detail"] == "GPU 1 computes another result than 4 others"
+
+
+class Drains:
+    def __init__(self, **reasons):
+        self.reasons = dict.fromkeys(NODES, "") | reasons
+
+    def nodes(self):
+        return {name: NodeState(gpus=8, fenced=bool(reason), reason=reason) for name, reason in self.reasons.items()}
+
+    def fence(self, names, reason):
+        self.reasons |= dict.fromkeys(names, reason)
+
+    def cancel_fence(self, names):
+        self.fence(names, "")
+
+
+def test_only_a_node_that_is_surely_at_fault_is_drained_and_only_a_pass_of_that_check_returns_it():
+    ours = "railyard accept: it failed rdma"
+    scheduler, failed = Drains(gpu03="RMA 1234", gpu04=ours, gpu05=ours), {"verdict": "fail"}
+    found = [failed, failed | {"unclear": True}, failed, {"verdict": "pass"}, cells.not_run("no partner")]
+    outcome_drains.update(scheduler, {name: {"rdma": cell} for name, cell in zip(NODES, found, strict=False)}, True)
+    assert list(scheduler.reasons.values())[:5] == [ours, "", "RMA 1234", "", ours]
+
+
+def test_when_many_nodes_fail_none_is_drained():
+    scheduler = Drains()
+    (line,) = outcome_drains.update(scheduler, {name: {"dcgm": {"verdict": "fail"}} for name in NODES[:4]}, True)
+    assert (line.startswith("Not drained"), any(scheduler.reasons.values())) == (True, False)

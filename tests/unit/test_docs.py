@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+import yaml
 from ansible.cli.playbook import PlaybookCLI
 
 from railyard import cli
@@ -167,3 +168,10 @@ def test_a_wrong_link_is_noticed(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("# Slurm's `keys`\n[a](#slurms-keys) [b](page.md#gone) [c](gone.md) [d](https://example.com)")
     assert list(broken_links(page)) == ["page.md#gone", "gone.md"]
+
+
+def test_each_alert_has_a_runbook():
+    rules = yaml.safe_load((ROOT / "roles/prometheus/files/alerts.yml").read_text())["groups"][0]["rules"]
+    sections = re.findall(r"^### (\w+)", (ROOT / "docs/alerts.md").read_text(), re.MULTILINE)
+    named = {rule["alert"]: rule["annotations"]["runbook"] for rule in rules}
+    assert named == {section: f"docs/alerts.md#{section.lower()}" for section in sections}

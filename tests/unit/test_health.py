@@ -150,7 +150,16 @@ def test_a_label_stays_one_value():
 
 
 @pytest.mark.parametrize(
-    "module", ["health.agent", "acceptance.run", "health.status", "munge.follower", "backup.schedule"]
+    "module",
+    [
+        "health.agent",
+        "acceptance.run",
+        "repair.service",
+        "repair.node_service",
+        "health.status",
+        "munge.follower",
+        "backup.schedule",
+    ],
 )
 def test_a_program_for_hosts_needs_nothing_beyond_its_files(tmp_path, module):
     for file in bundle.files(module, "program")[:-1]:

@@ -41,7 +41,7 @@ DAMAGE = [
 
 
 def planned(**changes):
-    return plan([controller(), *gpu_nodes(1)])["hosts"]["gpu01"]["health"] | changes
+    return plan([controller(), *gpu_nodes(1)])["hosts"]["gpu01"]["health"] | {"memory_mib": 0} | changes
 
 
 def one_round(settings):
@@ -230,7 +230,10 @@ def test_status_names_the_nodes_whose_agent_is_stopped_or_hung():
         "foreign": "rack 4",
     }
     lines = status.lines({name: NodeState(gpus=8, note=extra) for name, extra in extras.items()}, {})
-    assert [line.split(": ")[:2] for line in lines[3:]] == [["No health agent runs", "stopped, hung"]]
+    assert [line.split(": ")[:2] for line in lines[3:]] == [
+        ["No health agent runs", "stopped, hung"],
+        ["State idle", ", ".join(extras)],
+    ]
 
 
 def test_a_healthy_agent_renews_its_note_and_asks_nothing_else():

@@ -392,3 +392,12 @@ def test_slurms_complaint_about_a_drain_counts_only_if_the_drain_stays(host, lif
     host.state = "MIXED+DRAIN+INVALID_REG"
     with pytest.raises(Refusal, match="Invalid node state"):
         lift(slurm.SlurmScheduler(), ["gpu1"])
+
+
+def test_a_node_whose_slurmd_cannot_start_uses_the_configuration_that_it_last_got(tmp_path, monkeypatch):
+    monkeypatch.setattr(commands, "CACHED_CONF", cached := tmp_path / "cached")
+    monkeypatch.setattr(commands, "USUAL_CONFS", [usual := tmp_path / "usual"])
+    cached.touch()
+    assert commands.environment() == {"SLURM_CONF": str(cached)}
+    usual.touch()
+    assert commands.environment() == {}

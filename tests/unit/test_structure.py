@@ -20,6 +20,7 @@ LAYERS = [
     {"health"},
     {"acceptance", "munge", "upgrade"},
     {"backup", "providers"},
+    {"repair"},
 ]
 # All of Slurm's own components. Other code reaches Slurm through scheduler/interface.py.
 SLURMS_OWN = (

@@ -1,6 +1,9 @@
 ---
 railyard_cluster_name: training
 
+# Move the jobs off a broken GPU node, and mend, test and return the node. See docs/repair.md.
+repair_enabled: true
+
 # The administrator's name that the machines were created with.
 ansible_user: azureuser
 # Learn each machine's host key at the first login, under the machine's id, because addresses are reused.

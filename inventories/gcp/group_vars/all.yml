@@ -1,6 +1,9 @@
 ---
 railyard_cluster_name: training
 
+# Move the jobs off a broken GPU node, and mend, test and return the node. See docs/repair.md.
+repair_enabled: true
+
 # With OS Login, put your name there in place of ubuntu, and remove ssh_keys.
 ansible_user: ubuntu
 

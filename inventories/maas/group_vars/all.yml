@@ -1,5 +1,13 @@
 ---
 railyard_cluster_name: training
+
+# Move the jobs off a broken GPU node, and mend, test and return the node. See docs/repair.md.
+repair_enabled: true
+# To let it power-cycle a node through MAAS:
+# repair_bmc_type: maas
+# repair_bmc_address: https://maas.example.com:5443/MAAS
+# repair_bmc_system: "{{ maas_system_id }}"
+# repair_bmc_password: "{{ vault_maas_api_key }}"
 ansible_user: ubuntu
 
 provision_maas:

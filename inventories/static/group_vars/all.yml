@@ -4,6 +4,9 @@
 # Fixed at the first run.
 railyard_cluster_name: railyard
 
+# Move the jobs off a broken GPU node, and mend, test and return the node. See docs/repair.md.
+repair_enabled: true
+
 # users_list:
 #   - name: researcher
 #     ssh_keys: ["{{ lookup('ansible.builtin.file', '~/.ssh/id_ed25519.pub') }}"]

@@ -1,6 +1,9 @@
 ---
 railyard_cluster_name: training
 
+# Move the jobs off a broken GPU node, and mend, test and return the node. See docs/repair.md.
+repair_enabled: true
+
 # A user with sudo, for whom the machines have your SSH key.
 ansible_user: ubuntu
 # Learn each machine's host key at the first login, under the machine's id, because clouds reuse addresses.

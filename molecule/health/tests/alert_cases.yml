@@ -5,6 +5,20 @@ HardwareFault:
     railyard_health_finding{level="fail"}: "1x45"
   quiet:
     railyard_health_finding{level="warn"}: "1x45"
+    railyard_health_finding{level="fail", node="repaired"}: "1x45"
+    railyard_health_finding{level="fail", node="just-failed"}: "_x40 1"
+    railyard_repair_step{node="repaired"}: "1x45"
+    railyard_repair_checked_timestamp_seconds: "0+60x45"
+RepairNeedsPerson:
+  fires:
+    railyard_repair_call{subject="gpu01"}: "1x45"
+  quiet:
+    railyard_repair_step{node="gpu01"}: "1x45"
+RepairSilent:
+  fires:
+    railyard_repair_checked_timestamp_seconds: "600x45"
+  quiet:
+    railyard_repair_checked_timestamp_seconds: "0+60x45"
 SharedFault:
   fires:
     railyard_health_finding{level="shared", node="a"}: "1x45"

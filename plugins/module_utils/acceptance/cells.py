@@ -21,6 +21,8 @@ class Cell(TypedDict, total=False):
     rails: dict[str, float]
     slow_rails: list[str]
     partner: str
+    # The fault may be the partner's.
+    unclear: bool
 
 
 def not_run(reason: str) -> Cell:

@@ -11,6 +11,8 @@ from .cells import Cell
 
 TITLES = {
     "gpus": "GPU state",
+    "burn_in": "Burn-in",
+    "same_result": "Same result",
     "dcgm": "DCGM",
     "nccl_node": "NCCL in the node",
     "nccl_pair": "NCCL in a pair",
@@ -49,9 +51,10 @@ def render(report: Mapping[str, Any]) -> str:
     scope = f"{len(nodes)} nodes with {report['gpus_per_node']} x {report['gpu_name'] or 'GPU'}"
     if report["left_out"]:
         scope += f", and {len(report['left_out'])} not tested"
-    heading = "".join(f"<th>{name}</th>" for name in ("Node", *TITLES.values()))
-    rows = [f"<tr><th>{escape(node)}</th>{''.join(_cell(row[c]) for c in TITLES)}</tr>" for node, row in nodes.items()]
-    rows.append(f"<tr><th>NCCL on all</th>{_cell(report['nccl_all'], len(TITLES))}</tr>")
+    checks = [check for check in TITLES if all(check in row for row in nodes.values())]
+    heading = "".join(f"<th>{name}</th>" for name in ("Node", *map(TITLES.get, checks)))
+    rows = [f"<tr><th>{escape(node)}</th>{''.join(_cell(row[c]) for c in checks)}</tr>" for node, row in nodes.items()]
+    rows.append(f"<tr><th>NCCL on all</th>{_cell(report['nccl_all'], len(checks))}</tr>")
     charts = {TITLES[check]: {node: row[check] for node, row in nodes.items()} for check in ("nccl_node", "nccl_pair")}
     charts["NCCL on all nodes"] = {"all nodes": report["nccl_all"]}
     return f"""<!doctype html>

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import sys
 import time
@@ -14,24 +15,35 @@ from .. import metrics
 from ..disk import write_atomically
 from ..errors import Refusal, some_of
 from ..hardware.sysfs import read_text
+from ..scheduler.choice import for_cluster
 from ..storage import mounts
-from . import allocation, cells, page
+from . import allocation, cells, outcome_drains, page
 from .cells import NOT_RUN, VERDICTS
-from .suite import CHECKS, Suite
+from .suite import BURN_IN_CHECKS, CHECKS, Suite
 
 FORMAT = 1
 REPORTS = Path("/var/lib/railyard-accept")
 MARKS = ("node_busbw", "fabric_busbw", "storage_mbps", "storage_iops")
 OPTIONS = Path("/etc/railyard/accept.json")
+# Version 0.1.0 did not have these options.
+LATER_OPTIONS = {
+    "drained": False,
+    "drain_failed": False,
+    "reservation": None,
+    "burn_in_seconds": 0,
+    "python": "python3",
+}
 
 
 def accept(options: Mapping[str, Any]) -> dict[str, Any]:
     # On the command line, every value is text.
     marks = {key: int(options[key]) for key in MARKS if options[key]}
-    options = {**options, **marks, "storage_path": options["storage_path"] or _shared_volume()}
-    options |= {"step_seconds": int(options["step_seconds"])}
+    options = {**LATER_OPTIONS, **options, **marks, "storage_path": options["storage_path"] or _shared_volume()}
+    options |= {key: int(options[key]) for key in ("step_seconds", "minutes", "burn_in_seconds")}
+    minutes = options["minutes"] + math.ceil(options["burn_in_seconds"] / 60)
     wanted, cluster = allocation.named_nodes(options["nodes"]), allocation.read_cluster()
-    choice = allocation.choose(cluster.nodes, wanted, options["partition"])
+    reserved = allocation.kept_by_reservations(cluster, options["reservation"], time.time(), minutes)
+    choice = allocation.choose(cluster.nodes, wanted, options["partition"], reserved, options["drained"])
     report: dict[str, Any] = {
         "format": FORMAT,
         "cluster": cluster.name,
@@ -46,15 +58,20 @@ def accept(options: Mapping[str, Any]) -> dict[str, Any]:
     }
     if choice.nodes:
         skipped = cells.not_run("accept_skip names it")
-        with allocation.allocated(choice, options["account"], options["minutes"], options["step_seconds"]) as job:
+        with allocation.allocated(
+            choice, options["account"], options["reservation"], minutes, options["step_seconds"]
+        ) as job:
             suite = Suite(job, {node: cluster.addresses.get(node, node) for node in choice.nodes}, options)
-            for check in CHECKS:
-                column = dict.fromkeys(choice.nodes, skipped) if check in options["skip"] else getattr(suite, check)()
+            for check in BURN_IN_CHECKS if options["burn_in_seconds"] else CHECKS:
+                column = dict.fromkeys(choice.nodes, skipped) if check in options["skip"] else suite.run(check)
                 for node in choice.nodes:
                     report["nodes"][node][check] = column[node]
             report["nccl_all"] = skipped if "nccl_all" in options["skip"] else suite.nccl_all()
         report |= {"gpu_name": suite.gpu_name, "rounds": suite.rounds}
-    return conclude(report)
+    report = conclude(report)
+    if options["drain_failed"] or choice.drained:
+        report["findings"] += outcome_drains.update(for_cluster(), report["nodes"], options["drain_failed"])
+    return report
 
 
 def conclude(report: dict[str, Any]) -> dict[str, Any]:

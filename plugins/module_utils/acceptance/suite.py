@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import statistics
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,16 +12,22 @@ from typing import Any, TypeVar
 
 from ..health import gpus
 from ..verdicts import Result, worst
-from . import cells, dcgm, figures, nccl_tests, pairs, storage, survey
+from . import cells, dcgm, figures, nccl_tests, pairs, same_result, storage, survey
 from .allocation import Allocation
 from .cells import Cell
 from .pairs import Pair, Trial
 
 CHECKS = ("gpus", "dcgm", "nccl_node", "nccl_pair", "rdma", "storage")
+BURN_IN_CHECKS = ("gpus", "burn_in", "same_result", *CHECKS[1:])
+# These load a node's GPUs without the fabric.
+CHECKS_ALONE = ("gpus", "burn_in", "same_result", "dcgm", "nccl_node")
+# The nodes begin their burn-in this far apart, so that the room's power does not jump.
+RAMP_SECONDS = 0.25
 PARALLEL_STEPS = 256
 # Where a node has GPUDirect-TCPXO, NCCL needs its settings, or it would measure plain TCP.
 WITH_TCPXO = ("bash", "-c", '[ ! -e "$0" ] || . "$0"; exec "$@"', "/etc/railyard/tcpxo.sh")
 PARALLEL_STORAGE = 8
+NEEDS_TWO = "it needs two idle nodes that pass on their own"
 # The first node serves. The other tries until that one listens, and prints one line for each rail.
 RDMA_SCRIPT = """
 server=$1; shift; rail=0
@@ -61,7 +68,7 @@ class Suite:
 
     def __init__(self, job: Allocation, addresses: Mapping[str, str], options: Mapping[str, Any]) -> None:
         self._job, self._addresses, self._options, self._nodes = job, addresses, options, list(addresses)
-        programs = ("nvidia-smi", "dcgmi", options["nccl_program"], "ib_write_bw", "fio")
+        programs = ("nvidia-smi", "dcgmi", options["nccl_program"], "ib_write_bw", "fio", options["python"])
         self._asked = in_parallel(lambda node: job.script([node], survey.SCRIPT, *programs), self._nodes)
         self._surveys = {node: survey.parse(outcome.stdout) for node, outcome in self._asked.items()}
         self._smi = in_parallel(lambda node: job.run([node], ["nvidia-smi", "-q", "-x"]), self._nodes)
@@ -70,6 +77,13 @@ class Suite:
         # The best node sets the expected rails, so that a node with a slow or missing port is not compared with itself.
         self._rail_gbps = max((list(each.rails.values()) for each in self._surveys.values()), key=sum)
         self.rounds: dict[str, int] = {}
+        self._failed_alone: set[str] = set()
+
+    def run(self, check: str) -> dict[str, Cell]:
+        column: dict[str, Cell] = getattr(self, check)()
+        if check in CHECKS_ALONE:
+            self._failed_alone.update(node for node, cell in column.items() if cell["verdict"] == "fail")
+        return column
 
     def gpus(self) -> dict[str, Cell]:
         def judge(node: str) -> Cell:
@@ -86,6 +100,25 @@ class Suite:
         argv = ["dcgmi", "diag", "-r", str(self._options["dcgm_level"]), "-j"]
         outcomes = in_parallel(lambda node: self._job.run([node], argv), able)
         return {node: cells.of_results(dcgm.judge(outcome.stdout)) for node, outcome in outcomes.items()} | lacking
+
+    def burn_in(self) -> dict[str, Cell]:
+        able, lacking = self._having("dcgmi")
+        seconds = self._options["burn_in_seconds"]
+        argv = ["dcgmi", "diag", "-r", "diagnostic", "-p", f"diagnostic.test_duration={seconds}", "-j"]
+        job = self._job._replace(seconds=self._job.seconds + seconds)
+
+        def load(node: str) -> Cell:
+            time.sleep(able.index(node) * RAMP_SECONDS)
+            results = dcgm.judge(job.run([node], argv).stdout)
+            # The load may leave a fault that only the GPU's counters show.
+            return cells.of_results(results + gpus.judge_run(job.run([node], ["nvidia-smi", "-q", "-x"]), False)[0])
+
+        return in_parallel(load, able, max(1, len(able))) | lacking
+
+    def same_result(self) -> dict[str, Cell]:
+        able, lacking = self._having(self._options["python"])
+        argv = [self._options["python"], "-c", same_result.PROGRAM]
+        return same_result.judge(in_parallel(lambda node: self._job.run([node], argv), able), self._job.gpus) | lacking
 
     def nccl_node(self) -> dict[str, Cell]:
         able, lacking = self._having(self._options["nccl_program"])
@@ -105,7 +138,7 @@ class Suite:
             curves[pair] = sorted(run.curve.items())
             return Trial(pair, {}, str(run.results[0])) if run.results else Trial(pair, {"busbw": run.busbw or 0})
 
-        able, lacking = self._having(self._options["nccl_program"])
+        able, lacking = self._sound_nodes()
         found = self._search("nccl_pair", able, measure, lambda _: self._fabric_mark())
         judged = {node: _pair_cell(node, found, "GB/s") for node in able}
         for node, trial in found.trials.items():
@@ -149,10 +182,17 @@ class Suite:
         return storage.judge(outcomes, options["storage_mbps"], options["storage_iops"]) | lacking
 
     def nccl_all(self) -> Cell:
-        able, lacking = self._having(self._options["nccl_program"])
-        if lacking or len(able) < 2:
-            return next(iter(lacking.values()), cells.not_run("it needs two idle nodes"))
+        able, lacking = self._sound_nodes()
+        if lacking.keys() - self._failed_alone or len(able) < 2:
+            others = (cell for node, cell in lacking.items() if node not in self._failed_alone)
+            return next(others, cells.not_run(NEEDS_TWO))
         return _nccl_cell(self._all_reduce(able, "8G"), self._fabric_mark())
+
+    def _sound_nodes(self) -> tuple[list[str], dict[str, Cell]]:
+        """For NCCL between nodes, where a node with a slow GPU would make its partner look slow too."""
+        able, lacking = self._having(self._options["nccl_program"])
+        failed = {node: cells.not_run("it failed on its own") for node in able if node in self._failed_alone}
+        return [node for node in able if node not in failed], lacking | failed
 
     def _having(self, program: str) -> tuple[list[str], dict[str, Cell]]:
         lacking = {
@@ -199,7 +239,7 @@ def _nccl_cell(run: nccl_tests.Run, mark: float | None) -> Cell:
 
 def _pair_cell(node: str, found: pairs.Search, unit: str) -> Cell:
     if node not in found.trials:
-        return cells.not_run("it needs two idle nodes")
+        return cells.not_run(NEEDS_TWO)
     trial = found.trials[node]
     partner = trial.pair[1] if trial.pair[0] == node else trial.pair[0]
     if trial.values:
@@ -208,4 +248,6 @@ def _pair_cell(node: str, found: pairs.Search, unit: str) -> Cell:
     else:
         cell = Cell(verdict="fail", detail=trial.error)
     doubt = ". No partner is known to be good, so the fault may be the other's" if node in found.unclear else ""
+    if doubt:
+        cell["unclear"] = True
     return cell | Cell(partner=partner, detail=f"with {partner}: {cell['detail']}{doubt}")

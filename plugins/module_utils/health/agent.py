@@ -18,7 +18,7 @@ from ..disk import write_atomically
 from ..errors import Refusal
 from ..scheduler import choice
 from ..verdicts import EXIT_STATUS, LEVELS, Result, findings, worst
-from . import probes
+from . import needs, probes
 from .checks import run_checks
 from .config import Config, keep_as_last_good, load_config
 from .history import HISTORY, History
@@ -28,6 +28,8 @@ from .policy import Policy
 
 KERNEL_LOG = Path("/dev/kmsg")
 VERDICT, CLEAR = RUN / "verdict.json", RUN / "clear"
+# The repair service creates this after it has reset the GPUs.
+RESET_DONE = RUN / "reset-done"
 WATCHFUL_SECONDS = 10
 # How long to wait for each answer of the scheduler, in normal work and while the service stops.
 ANSWER_SECONDS = 20
@@ -92,6 +94,10 @@ class Agent:
                 self._log.forget()
                 self._history.add(time.time(), "clear", [], "an administrator cleared it")
                 self._policy.watchful, self._handled = True, None
+        if RESET_DONE.exists():
+            self._log.forget_gpus()
+            with _logging_errors(f"{RESET_DONE} cannot be removed"):
+                RESET_DONE.unlink()
         checked_at, results = self._round
         continuous = run_checks(probes.Round(self._config, self._observations), continuous=True)
         results = results + continuous + self._own_findings
@@ -113,12 +119,16 @@ class Agent:
     def _handle(self, results: list[Result], checked_at: float) -> None:
         """Acts first and writes the verdict and metrics afterwards, so that a full disk cannot prevent a drain."""
         with _logging_errors("The next round tries again"):
+            self._policy.firmware = self._observations.firmware
             self._policy.step(results, time.time())
         results = results + self._policy.withheld
         if (found := findings(results)) != self._logged:
             _log_line("; ".join(f"{result.level}: {result}" for result in found) or "all checks pass")
             self._logged = found
         verdict = {"time": checked_at, "verdict": worst(results), "findings": [str(result) for result in found]}
+        # For the repair service.
+        verdict["failing"] = sorted({result.check for result in found if result.level == "fail"})
+        verdict["to_mend"] = [{"text": str(result), "gpus": result.gpus} for result in needs.to_mend(found)]
         with _logging_errors(f"{VERDICT} cannot be written"):
             try:
                 write_atomically(VERDICT, json.dumps(verdict).encode(), 0o644)

@@ -11,7 +11,7 @@ from . import notes
 
 AUTO_PERCENT = 20
 AUTO_NODES = 3
-AUTOMATIC_REASONS = (drains.HEALTH, drains.PROLOG_FAILED, drains.EPILOG_FAILED)
+AUTOMATIC_REASONS = (drains.HEALTH, drains.REPAIR, drains.PROLOG_FAILED, drains.EPILOG_FAILED)
 
 
 class Standing(NamedTuple):

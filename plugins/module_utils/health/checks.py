@@ -7,7 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from ..verdicts import Result
-from . import probes
+from . import host_probes, probes
 from .probes import Round
 
 
@@ -48,9 +48,15 @@ REGISTRY = (
     Check("acs", Scope.SHARED, probes.pcie_access_control),
     Check("mounts", Scope.SHARED, probes.required_mounts),
     Check("disk", Scope.SHARED, probes.free_space),
+    Check("memory_size", Scope.SHARED, host_probes.memory_size),
+    Check("raid", Scope.NODE, host_probes.raid_arrays),
+    Check("pcie_errors", Scope.NODE, host_probes.pcie_errors),
+    Check("leftovers", Scope.NODE, host_probes.leftover_processes),
+    Check("programs", Scope.SHARED, host_probes.site_programs),
     Check("xid", Scope.NODE, probes.kernel_messages, continuous=True),
     Check("host_memory", Scope.NODE, probes.kernel_messages, continuous=True),
     Check("nvme", Scope.NODE, probes.kernel_messages, continuous=True),
+    Check("lockup", Scope.NODE, probes.kernel_messages, continuous=True),
     Check("adapter", Scope.SHARED, probes.kernel_messages, continuous=True),
 )
 

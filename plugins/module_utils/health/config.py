@@ -24,6 +24,8 @@ class Config(TypedDict):
     name: str
     sysfs: str
     gpus: list[str]
+    # The number that the scheduler has for each GPU, by bus id.
+    gpu_numbers: dict[str, int]
     nvlinks: int
     adapters: list[str]
     # By the names in `adapters`, which udev may change at the next boot.
@@ -42,6 +44,10 @@ class Config(TypedDict):
     strikes: int
     max_reboots: int
     max_drained: str
+    # The host's memory when site.yml last ran, or 0.
+    memory_mib: int
+    hung_seconds: int
+    programs: list[str]
 
 
 # With no readable file: the role's defaults, and no expectation of the hardware.
@@ -49,6 +55,7 @@ DEFAULTS = Config(
     name="",
     sysfs="/sys",
     gpus=[],
+    gpu_numbers={},
     nvlinks=0,
     adapters=[],
     adapter_bus_ids={},
@@ -66,9 +73,12 @@ DEFAULTS = Config(
     strikes=5,
     max_reboots=0,
     max_drained="auto",
+    memory_mib=0,
+    hung_seconds=600,
+    programs=[],
 )
 # The first release did not write these.
-OPTIONAL_KEYS = ("adapter_bus_ids", "max_drained")
+OPTIONAL_KEYS = ("adapter_bus_ids", "max_drained", "gpu_numbers", "memory_mib", "hung_seconds", "programs")
 
 
 def load_config() -> tuple[Config, list[Result]]:

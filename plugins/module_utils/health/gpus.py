@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 
 from ..hardware import nvidia_smi
 from ..programs import Outcome
-from ..verdicts import REBOOT, REPAIR, Result
+from ..verdicts import REBOOT, REBOOT_WHEN_IDLE, REPAIR, Result
 from . import saved_output, xids
 
 # The checks that a complete and clean answer of nvidia-smi passes.
@@ -20,11 +20,13 @@ FLAGS = (
     ("ecc_errors/aggregate/sram_threshold_exceeded", "fail", "has too many SRAM errors", REPAIR),
     ("ecc_errors/unrepairable_memory", "fail", "has memory that cannot be repaired", REPAIR),
     ("gpu_reset_status/reset_required", "fail", "needs a reset", REBOOT),
-    ("remapped_rows/remapped_row_pending", "warn", "has a row to remap", "reboot when idle"),
-    ("retired_pages/pending_retirement", "warn", "has a page to retire", "reboot when idle"),
-    ("ecc_errors/channel_repair_pending", "warn", "has a channel to repair", "reboot when idle"),
-    ("ecc_errors/tpc_repair_pending", "warn", "has a TPC to repair", "reboot when idle"),
+    ("remapped_rows/remapped_row_pending", "warn", "has a row to remap", REBOOT_WHEN_IDLE),
+    ("retired_pages/pending_retirement", "warn", "has a page to retire", REBOOT_WHEN_IDLE),
+    ("ecc_errors/channel_repair_pending", "warn", "has a channel to repair", REBOOT_WHEN_IDLE),
+    ("ecc_errors/tpc_repair_pending", "warn", "has a TPC to repair", REBOOT_WHEN_IDLE),
 )
+# Codes of results.
+LOST, NEEDS_RESET = "lost", "needs a reset"
 NO_VALUE = ("", "N/A", "[N/A]")
 # One XML document. One that is cut off ends where the next begins.
 _DOCUMENT = re.compile(r"<nvidia_smi_log\b.*?(?:</nvidia_smi_log>|(?=<nvidia_smi_log\b)|\Z)", re.DOTALL)
@@ -48,7 +50,7 @@ def judge_xml(xml: str, full_width: bool = False) -> tuple[list[Result], int]:
     runs, seen, is_complete = [], set(), True
     for document in _DOCUMENT.findall(text):
         gpus, is_whole, announced = _read(document)
-        results = [result for gpu in gpus for result in _judge_gpu(gpu, full_width)]
+        results = [result._replace(gpus=(_bus_id(gpu),)) for gpu in gpus for result in _judge_gpu(gpu, full_width)]
         if not (gpus and is_whole):
             results.append(INCOMPLETE)
         elif announced != len(gpus):
@@ -109,17 +111,21 @@ def _read(document: str) -> tuple[list[Element], bool, int]:
     return gpus, any(each.tag == "nvidia_smi_log" for each in ended), announced
 
 
+def _bus_id(gpu: Element) -> str:
+    return re.sub(r"^0000(?=\w{4}:)", "", gpu.attrib["id"].lower())
+
+
 def _judge_gpu(gpu: Element, full_width: bool) -> Iterator[Result]:
     def text(path: str) -> str:
         return (gpu.findtext(path) or "").strip()
 
-    name = "GPU " + re.sub(r"^0000(?=\w{4}:)", "", gpu.attrib["id"].lower())
+    name = f"GPU {_bus_id(gpu)}"
     values, unreadable = nvidia_smi.values_of(gpu), nvidia_smi.unreadable_parts(gpu)
     if "GPU is lost" in values:
-        yield Result("gpus", "fail", f"{name} is lost", REBOOT)
+        yield Result("gpus", "fail", f"{name} is lost", REBOOT, LOST)
         return
     if nvidia_smi.NEEDS_RESET in values:
-        yield Result("gpus", "fail", f"{name} needs a reset", REBOOT)
+        yield Result("gpus", "fail", f"{name} needs a reset", REBOOT, NEEDS_RESET)
         return
     if len(unreadable) >= nvidia_smi.DEAD_PARTS:
         yield Result("gpus", "fail", f"{name} does not answer queries", REBOOT)
@@ -150,7 +156,7 @@ def _judge_gpu(gpu: Element, full_width: bool) -> Iterator[Result]:
     summary = text("fabric/health/summary")
     if state in ("Not Started", "In Progress") or (state == "Completed" and status not in (*NO_VALUE, "Success")):
         # After a restart of Fabric Manager, NVLink SHARP does not work until the GPUs are reset.
-        yield Result("fabric", "fail", f"{name} is not in the NVLink fabric ({state})", "reboot when idle")
+        yield Result("fabric", "fail", f"{name} is not in the NVLink fabric ({state})", REBOOT_WHEN_IDLE)
     elif summary == "Unhealthy" or text("fabric/health/route_unhealthy") == "True":
         yield Result("fabric", "fail", f"{name} has an unhealthy NVLink fabric", "check its NVSwitches")
     elif summary not in (*NO_VALUE, "Healthy"):

@@ -32,6 +32,9 @@ _RECORD = re.compile(r"(\d+),(\d+),[^;]*;(.*)")
 # The driver sets every GPU up anew when it loads.
 DRIVER_LOADS = "NVRM: loading NVIDIA"
 STATE_FORMAT = 2
+APPLICATION_XIDS = (13, 31)
+# Lines that follow each other this closely come from one crash.
+CRASH_SECONDS = 60
 # These lines quote names that a user chooses.
 _ABOUT_A_PROGRAM = re.compile(r"\]: segfault at |\btraps: |\baudit: ")
 
@@ -113,12 +116,21 @@ class Follower:
         self._signs = {
             key: seen for key, seen in self._signs.items() if not kernel_signs.has_lapsed(key[0], *seen, now)
         }
-        signs = (kernel_signs.judge(kind, device, count) for (kind, device), (count, *_) in self._signs.items())
+        counts = {key: count for key, (count, *_) in self._signs.items()}
+        # A faulty program crashes on every GPU that it gets, so only a GPU that stands alone is suspect.
+        repeating = [key for key, count in counts.items() if key[0] == kernel_signs.REPEATED_XIDS and count > 1]
+        ignored = repeating if len(repeating) > 1 else []
+        signs = (kernel_signs.judge(*key, count) for key, count in counts.items() if key not in ignored)
         return [*self._events, *(result for result in signs if result.level != "pass"), *reading]
 
     def forget(self) -> None:
         self._events.clear()
         self._signs.clear()
+        self._save()
+
+    def forget_gpus(self) -> None:
+        self._events.clear()
+        self._signs = {key: seen for key, seen in self._signs.items() if kernel_signs.SIGNS[key[0]].check != "xid"}
         self._save()
 
     def _read(self) -> None:
@@ -143,14 +155,20 @@ class Follower:
             return
         self._sequence = int(record[2])
         if record[3].startswith(DRIVER_LOADS):
-            self._events.clear()
-            self._signs = {key: seen for key, seen in self._signs.items() if kernel_signs.SIGNS[key[0]].check != "xid"}
+            self.forget_gpus()
         elif (event := _parse(record[3])) and event.kind in kernel_signs.SIGNS:
-            now = time.monotonic()
-            count, first, _ = self._signs.get((event.kind, event.device), (0, now, now))
-            self._signs[event.kind, event.device] = (count + event.code, first, now)
+            self._count(event.kind, event.device, event.code)
         elif event:
             self._note(event)
+            if event.kind == "Xid" and event.code in APPLICATION_XIDS and event.code not in self._rules[1]:
+                earlier = self._signs.get((kernel_signs.REPEATED_XIDS, event.device))
+                is_new_crash = earlier is None or time.monotonic() - earlier[2] > CRASH_SECONDS
+                self._count(kernel_signs.REPEATED_XIDS, event.device, int(is_new_crash))
+
+    def _count(self, kind: str, device: str, errors: int) -> None:
+        now = time.monotonic()
+        count, first, _ = self._signs.get((kind, device), (0, now, now))
+        self._signs[kind, device] = (count + errors, first, now)
 
     def _note(self, event: xids.Event) -> None:
         if (result := xids.judge(event, *self._rules)).level != "pass":

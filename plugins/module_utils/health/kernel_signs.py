@@ -9,8 +9,19 @@ from ..verdicts import REBOOT, REPAIR, Result
 from .xids import Event
 
 WARNING_SECONDS = 86400
+REPEATED_XIDS = "repeated xids"
 # Every pattern below holds one of these, so that a large log can be passed over quickly.
-KEYWORDS = ("NVRM", "EDAC", "mce:", "nvme", "Port module event", "insufficient power")
+KEYWORDS = (
+    "NVRM",
+    "EDAC",
+    "mce:",
+    "nvme",
+    "Port module event",
+    "insufficient power",
+    " LOCKUP",
+    " lockup",
+    "blocked for",
+)
 _BUS_ID = r"(?P<device>[0-9A-Fa-f]{4,8}:[0-9A-Fa-f]{2}:[0-9A-Fa-f]{2}\.\d)"
 _EDAC = r"EDAC (?P<device>MC\d{1,4}): (?:(?P<count>\d{1,9}) )?"
 _ADAPTER = rf"(?:mlx5_core {_BUS_ID}: .{{0,80}})?"
@@ -85,6 +96,42 @@ SIGNS = {
         meaning="is disabled after a failed reset",
         remedy=REPAIR,
     ),
+    "hard lockup": Sign(
+        r"[Ww]atchdog.{0,40} hard LOCKUP",
+        check="lockup",
+        level="fail",
+        part="a CPU",
+        meaning="has locked up",
+        remedy=REBOOT,
+    ),
+    "soft lockup": Sign(
+        r"BUG: soft lockup - CPU#",
+        check="lockup",
+        level="warn",
+        part="a CPU",
+        meaning="was stuck in the kernel",
+        remedy="read `journalctl -k`",
+    ),
+    # A slow file server causes these too, so they never drain.
+    "hung task": Sign(
+        r"INFO: task .{1,40} blocked for more than \d+ seconds",
+        check="lockup",
+        level="warn",
+        part="processes",
+        meaning="keep hanging in the kernel",
+        remedy="read `journalctl -k`",
+        threshold=3,
+    ),
+    # The follower of the log counts these itself, because one crash prints many lines.
+    REPEATED_XIDS: Sign(
+        "",
+        check="xid",
+        level="warn",
+        part="GPU",
+        meaning="keeps reporting Xid 13 or 31",
+        remedy="test it with the playbook accept",
+        threshold=3,
+    ),
     "transceiver hot": Sign(
         rf"{_ADAPTER}Port module event.{{0,80}}High Temperature",
         check="adapter",
@@ -103,7 +150,7 @@ SIGNS = {
     ),
 }
 CHECKS = tuple(dict.fromkeys(sign.check for sign in SIGNS.values()))
-_PATTERNS = {kind: re.compile(sign.pattern) for kind, sign in SIGNS.items()}
+_PATTERNS = {kind: re.compile(sign.pattern) for kind, sign in SIGNS.items() if sign.pattern}
 
 
 def parse(line: str) -> Event | None:

@@ -10,7 +10,7 @@ from ..errors import Refusal
 from ..scheduler import drains
 from ..scheduler.interface import NodeState
 from ..verdicts import REBOOT, Result, findings
-from . import budget, notes
+from . import budget, needs, notes
 from .checks import Scope, scope_of
 from .config import Config
 from .history import History
@@ -62,13 +62,15 @@ class Policy:
         self._failing_since: dict[str, float] = {}
         self._counted: dict[str, tuple[float, bool]] = {}
         self._sound_since: float | None = None
-        self._published: tuple[list[Result], bool] | None = None
+        self._published: tuple[list[Result], bool, str] | None = None
         self._published_at = 0.0
         self._holds_place = False
         self._next_claim_at = 0.0
         self._jitter = random.Random(config["name"])
         # Why a node with a fault is still in service.
         self.withheld: list[Result] = []
+        # What the note says of this node's firmware. `status` compares the nodes by it.
+        self.firmware = ""
         # While this is false, the node is healthy and in service, so the policy only renews its note.
         self.watchful = True
 
@@ -101,14 +103,16 @@ class Policy:
 
     def _publish(self, found: list[Result], claims: bool, now: float) -> bool:
         """True when this call stored the note. A note that Slurm refuses must not keep a node from being drained."""
-        if (found, claims) == self._published and abs(now - self._published_at) < notes.HEARTBEAT_SECONDS:
+        content = (found, claims, self.firmware)
+        if content == self._published and abs(now - self._published_at) < notes.HEARTBEAT_SECONDS:
             return False
         self._published = None
         try:
-            is_stored = self._node.publish_note(notes.as_text(found, claims, now))
+            need = needs.of(found, self._config["gpu_numbers"])
+            is_stored = self._node.publish_note(notes.as_text(found, claims, now, need, self.firmware))
         except Refusal:
             return False
-        self._published, self._published_at = (found, claims), now
+        self._published, self._published_at = content, now
         return is_stored
 
     def _is_local(self, check: str, now: float) -> bool:
@@ -200,7 +204,8 @@ class Policy:
         state = self._node.state()
         if not self._is_ours(state):
             if self._history.open_faults():
-                self._history.add(now, "resume", [], "an administrator took the node over")
+                who = "the repair service" if state.reason.startswith(drains.REPAIR) else "an administrator"
+                self._history.add(now, "resume", [], f"{who} took the node over")
             self.watchful, self._sound_since = bool(self._failing_since), None
         elif self._config["drain"] and not self._cause_is_gone(results):
             self._sound_since = None

@@ -18,7 +18,7 @@ from ..errors import some_of
 from ..hardware.sysfs import read_text
 from ..storage import mounts
 from ..verdicts import REBOOT, Result
-from . import acs, gpus, ports
+from . import acs, firmware, gpus, ports
 from .config import Config
 from .kernel_log import Follower
 
@@ -36,6 +36,11 @@ class Observations:
         self.port_watch = ports.Watch(config["port_gbps"], config["port_errors"])
         self.ports: dict[str, ports.Port] = {}
         self.mount_seconds: dict[str, float] = {}
+        # Since when nvidia-smi has hung in every round, on the monotonic clock.
+        self.hung_since: float | None = None
+        self.firmware = ""
+        # What used a GPU in the last round, while the node had no job.
+        self.leftovers: list[str] = []
 
 
 class Round:
@@ -65,10 +70,19 @@ def gpu_state(this_round: Round) -> list[Result]:
         return []
     if gone := [bus_id for bus_id in expected if not (this_round.sysfs / "bus/pci/devices" / bus_id).exists()]:
         count = f"{len(expected) - len(gone)} of {len(expected)} GPUs"
-        return [Result("gpus", "fail", f"it has {count}, and not {some_of(gone, 2)}", REBOOT)]
+        return [Result("gpus", "fail", f"it has {count}, and not {some_of(gone, 2)}", REBOOT, gpus.LOST, tuple(gone))]
     if not Path("/sys/module/nvidia").exists():
         return [Result("driver", "fail", "NVIDIA's driver is not loaded", "run site.yml")]
-    results, seen = gpus.judge_run(_nvidia_smi(this_round, "-q", "-x"), full_width=this_round.config["nvlinks"] > 0)
+    outcome, observations = _nvidia_smi(this_round, "-q", "-x"), this_round.observations
+    if outcome.status != programs.TIMED_OUT:
+        observations.hung_since = None
+    elif observations.hung_since is None:
+        observations.hung_since = time.monotonic()
+    elif time.monotonic() - observations.hung_since >= this_round.config["hung_seconds"]:
+        return [Result("driver", "fail", "nvidia-smi keeps hanging", REBOOT, "hung")]
+    results, seen = gpus.judge_run(outcome, full_width=this_round.config["nvlinks"] > 0)
+    if seen == len(expected):
+        observations.firmware = firmware.digest(outcome.stdout, this_round.sysfs)
     if Result("gpus", "pass") in results and seen < len(expected):
         results.append(Result("gpus", "fail", f"the driver sees {seen} of {len(expected)} GPUs", REBOOT))
     return results

@@ -4,38 +4,64 @@ from __future__ import annotations
 
 import sys
 import time
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from .. import metrics
 from ..errors import Refusal, some_of
-from ..scheduler import choice
-from ..scheduler.interface import NodeState
-from . import notes
+from ..scheduler import choice, drains
+from ..scheduler.interface import Job, NodeState, Reservation
+from . import firmware, notes
 
 PUBLISH_SECONDS = 15
-KINDS = ("idle", "busy", "drained", "silent")
+KINDS = ("idle", "busy", "maintenance", "spare", "repair", "drained", "silent")
 
 
 def kind_of(state: NodeState) -> str:
+    if state.fenced and state.reason.startswith(drains.REPAIR):
+        return "repair"
     if not state.answers or (state.down and not state.fenced):
         return "silent"
     if not state.takes_jobs:
-        return "drained"
+        return "spare" if drains.is_spare(state) else "drained"
     return "idle" if state.idle else "busy"
 
 
-def lines(states: Mapping[str, NodeState], jobs: Mapping[str, int]) -> list[str]:
-    kinds = Counter(map(kind_of, states.values()))
-    usable = sum(state.gpus for state in states.values() if state.takes_jobs)
+def duration(seconds: float) -> str:
+    minutes = max(0, int(seconds // 60))
+    if minutes < 120:
+        return f"{minutes} min"
+    return f"{minutes // 60} h" if minutes < 48 * 60 else f"{minutes // 1440} days"
+
+
+def lines(
+    states: Mapping[str, NodeState],
+    jobs: Mapping[str, int],
+    running: Sequence[Job] = (),
+    reservations: Sequence[Reservation] = (),
+) -> list[str]:
+    now = time.time()
+    closed = {
+        name for each in reservations if each.is_maintenance and each.start <= now < each.end for name in each.nodes
+    }
+    kinds: dict[str, list[str]] = {kind: [] for kind in KINDS}
+    for name, state in states.items():
+        kinds["maintenance" if name in closed and state.takes_jobs else kind_of(state)].append(name)
+    kinds = {kind: names for kind, names in kinds.items() if names}
+    usable = sum(state.gpus for name, state in states.items() if state.takes_jobs and name not in closed)
+    affected: dict[str, list[str]] = {}
+    for job in running:
+        for name in job.nodes:
+            affected.setdefault(name, []).append(f"{job.id} of {job.user}")
     used = sum(state.allocated_gpus for state in states.values())
     total = sum(state.gpus for state in states.values())
     remarks: dict[tuple[str, str], list[str]] = {}
-    now, unwatched = time.time(), []
+    unwatched, versions = [], {}
     for name, state in states.items():
         note = notes.read(state.note)
         if not state.takes_jobs:
-            remarks.setdefault(("Out of service", state.reason or state.label), []).append(name)
+            age = f" [for {duration(now - state.since)}]" if state.since else ""
+            held = f" [jobs: {some_of(affected[name], 4)}]" if name in affected else ""
+            remarks.setdefault(("Out of service", f"{state.reason or state.label}{age}{held}"), []).append(name)
         elif note.worst_finding:
             heading = (
                 "Not drained, because health_max_drained is reached" if "budget:fail" in note.checks else "Warning"
@@ -43,14 +69,31 @@ def lines(states: Mapping[str, NodeState], jobs: Mapping[str, int]) -> list[str]
             remarks.setdefault((heading, note.worst_finding), []).append(name)
         if state.answers and notes.lacks_agent(state.note, now):
             unwatched.append(name)
+        if note.firmware:
+            versions[name] = note.firmware
+    if odd := firmware.unlike_peers(versions):
+        remarks["Warning", "its BIOS, VBIOS or adapter firmware is unlike that of its peers"] = odd
     if unwatched:
         remarks["No health agent runs", "see health_enabled, and `systemctl status railyard-health` there"] = unwatched
     return [
-        f"Nodes: {len(states)} ({', '.join(f'{kinds[kind]} {kind}' for kind in KINDS if kinds[kind])})",
+        f"Nodes: {len(states)} ({', '.join(f'{len(names)} {kind}' for kind, names in kinds.items())})",
         f"GPUs: {total} ({usable} in service, {used} allocated)",
         f"Jobs: {', '.join(f'{count} {state}' for state, count in sorted(jobs.items())) or 'none'}",
         *(f"{heading}: {some_of(names)}: {text}" for (heading, text), names in sorted(remarks.items())),
+        *(f"State {kind}: {some_of(names)}" for kind, names in kinds.items()),
+        *(_window(each, now) for each in reservations),
     ]
+
+
+def _window(reservation: Reservation, now: float) -> str:
+    start, end = (time.strftime("%F %H:%M", time.localtime(moment)) for moment in (reservation.start, reservation.end))
+    when = (
+        f"now, until {end}"
+        if reservation.start <= now
+        else f"in {duration(reservation.start - now)}, from {start} to {end}"
+    )
+    heading = "Maintenance" if reservation.is_maintenance else "Reservation"
+    return f"{heading}: {reservation.name}: {when}, on {some_of(reservation.nodes) or 'no node'}"
 
 
 def samples(states: Mapping[str, NodeState], jobs: Mapping[str, int]) -> list[metrics.Sample]:

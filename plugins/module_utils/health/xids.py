@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ..verdicts import REBOOT, REPAIR, Result
+from ..verdicts import REBOOT, REBOOT_WHEN_IDLE, REPAIR, Result
 
 # Codes, their meaning, the level and the remedy.
 _ROWS: tuple[tuple[tuple[int, ...], str, str, str], ...] = (
@@ -17,7 +17,7 @@ _ROWS: tuple[tuple[tuple[int, ...], str, str, str], ...] = (
     ((*range(82, 87), *range(96, 108), *range(126, 136)), "needs no action on the node", "pass", ""),
     ((48, 171, 172), "double-bit memory error", "fail", REBOOT),
     ((54,), "auxiliary power is missing", "fail", REPAIR),
-    ((63,), "a row is marked for remapping", "warn", "reboot when idle"),
+    ((63,), "a row is marked for remapping", "warn", REBOOT_WHEN_IDLE),
     ((64,), "row remapping failed", "fail", REPAIR),
     ((74,), "NVLink error", "fail", REBOOT),
     ((79,), "fell off the bus", "fail", REBOOT),
@@ -80,4 +80,5 @@ def judge(event: Event, drain_on: Collection[int] = (), ignore: Collection[int] 
         level, remedy = "fail", remedy or REPAIR
     part = f"{'GPU' if event.kind == 'Xid' else 'NVSwitch'} {event.device}".strip()
     name = f"{event.kind} {event.code}"
-    return Result("xid", "pass" if event.code in ignore else level, f"{part} {name} ({meaning})", remedy, name)
+    gpus = (event.device,) if event.kind == "Xid" and event.device else ()
+    return Result("xid", "pass" if event.code in ignore else level, f"{part} {name} ({meaning})", remedy, name, gpus)

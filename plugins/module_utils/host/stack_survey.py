@@ -14,7 +14,16 @@ from ..containers import enroot_files, hooks
 from ..hardware import pcie, sysfs
 from ..hardware.nvidia_smi import DriverView
 from ..hardware.sysfs import read_text
-from ..records import INSTALLED_MARKS, IPOIB_AT_BOOT, NFS_EXPORTED, RDMA_NAMING_RULE, DriverChoice, Machine, StackStatus
+from ..records import (
+    INSTALLED_MARKS,
+    IPOIB_AT_BOOT,
+    NFS_EXPORTED,
+    RDMA_NAMING_RULE,
+    REPAIR_UNITS,
+    DriverChoice,
+    Machine,
+    StackStatus,
+)
 from ..store import read_record
 from ..text import HEADER
 from ..topology import lldp
@@ -45,6 +54,7 @@ HOOKS = (
     hooks.DOCKER_AT_BOOT,
     IPOIB_AT_BOOT,
     NFS_EXPORTED,
+    *REPAIR_UNITS,
 )
 BOOT, MODULES = Path("/boot"), Path("/lib/modules")
 

@@ -15,6 +15,11 @@ SITE = "railyard site: "
 PROVISION = "railyard provision: "
 HEALTH = "railyard health: "
 UPGRADE = "railyard upgrade: "
+MAINTENANCE = "railyard maintenance: "
+ACCEPT = "railyard accept: "
+REPAIR = "railyard repair: "
+# A sound node that the repair service holds for jobs that it moves.
+SPARE = "railyard spare: "
 # Slurm itself drains a node whose prolog or epilog fails, with a reason that begins like this.
 PROLOG_FAILED = "Prolog error"
 EPILOG_FAILED = "Epilog error"
@@ -61,7 +66,12 @@ def is_fenced_by_site(state: NodeState) -> bool:
 
 def is_fenced_by_others(state: NodeState) -> bool:
     """By a person, the health agent, the scheduler itself or a playbook other than site.yml."""
-    return state.fenced and not is_site_reason(state.reason)
+    return state.fenced and not is_site_reason(state.reason) and not is_spare(state)
+
+
+def is_spare(state: NodeState) -> bool:
+    """The repair service may open a spare at any moment, so whoever needs it closed must fence it anew."""
+    return state.fenced and state.reason.startswith(SPARE)
 
 
 def unfinished_parts(reason: str) -> list[str]:

@@ -55,7 +55,7 @@ def take_if_idle(scheduler: Scheduler, names: list[str], cause: str, part: str, 
     known = {name: state for name in names if (state := states.get(name))}
     if check_mode:
         return Taken(busy=sorted(scheduler.busy_nodes(known)), fenced=[])
-    in_service = [name for name, state in known.items() if not (state.fenced or state.down)]
+    in_service = [name for name, state in known.items() if drains.is_spare(state) or not (state.fenced or state.down)]
     # The fence comes first, or a job could start between the look at the queue and the change.
     scheduler.fence(in_service, drains.site_reason(cause, [part]))
     busy = sorted(scheduler.busy_nodes(known))

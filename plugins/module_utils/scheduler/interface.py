@@ -34,10 +34,39 @@ class NodeState(NamedTuple):
     allocated_gpus: int = 0
     # The state in the scheduler's own words, for messages only.
     label: str = ""
+    # When it got its reason, in seconds since 1970. 0 when that is not known.
+    since: float = 0
+    # The scheduler itself is rebooting it, or has switched it off to save power.
+    resting: bool = False
 
     @property
     def takes_jobs(self) -> bool:
         return self.answers and not (self.fenced or self.down or self.placeholder)
+
+
+class Job(NamedTuple):
+    id: str
+    user: str
+    # "ending" lasts until every node has cleaned up. A job that was moved is then "waiting" again.
+    phase: Literal["waiting", "running", "ending", "failed", "over"]
+    nodes: Sequence[str] = ()
+    # On all its nodes together.
+    gpus: int = 0
+    restarts: int = 0
+    # False for an interactive job, and for one whose owner has forbidden it.
+    may_move: bool = True
+    # In seconds since 1970, or 0.
+    started: float = 0
+    ended: float = 0
+
+
+class Reservation(NamedTuple):
+    name: str
+    # In seconds since 1970.
+    start: float
+    end: float
+    nodes: Sequence[str]
+    is_maintenance: bool
 
 
 class TrialResult(NamedTuple):
@@ -61,6 +90,18 @@ class Scheduler(Protocol):
     def jobs_on(self, name: str) -> list[str]:
         """The ids of the jobs on one node, including suspended ones."""
 
+    def jobs(self, node: str | None = None) -> list[Job]:
+        """The jobs of one node, or else all. Those that ended in the last few minutes are included."""
+
+    def job(self, job: str) -> Job | None:
+        """None when the scheduler has forgotten it."""
+
+    def gpus_held(self, job: str, node: str) -> set[int]:
+        """The numbers of the GPUs that a running job holds on the node."""
+
+    def reservations(self) -> list[Reservation]:
+        """The present and future ones."""
+
     def busy_nodes(self, among: Collection[str] | None = None) -> set[str]:
         """The nodes that have jobs, of those in `among` or else of all."""
 
@@ -79,11 +120,20 @@ class Scheduler(Protocol):
     def cancel_fence(self, names: Sequence[str]) -> None:
         """Undoes `fence` and nothing else. It also works on a node that does not answer."""
 
+    def give_up(self, name: str, reason: str) -> None:
+        """Fences the node and declares it down. Its jobs end at once, and those that may move are queued again."""
+
     def set_note(self, name: str, note: str) -> None:
         """Replaces the node's note."""
 
     def move_job(self, job: str) -> None:
         """Stops the job and queues it again. Fence its node first, or it may start there again."""
+
+    def put_first(self, job: str) -> None:
+        """Lets a job that was moved start at once, ahead of all others."""
+
+    def tell_owner(self, job: str, text: str) -> None:
+        """Puts the text into the job's comment and, if the job is running, into its output."""
 
     def run_test_job(self, candidates: Sequence[str], seconds: int) -> TrialResult:
         """Runs a short job on some of `candidates`. It never waits in the queue."""

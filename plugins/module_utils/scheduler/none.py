@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from ..errors import Refusal
 from . import usage
-from .interface import NodeState, Resource, TrialResult
+from .interface import Job, NodeState, Reservation, Resource, TrialResult
 
 
 class NoScheduler:
@@ -22,6 +22,18 @@ class NoScheduler:
         return {}
 
     def jobs_on(self, name: str) -> list[str]:
+        return []
+
+    def jobs(self, node: str | None = None) -> list[Job]:
+        return []
+
+    def job(self, job: str) -> Job | None:
+        return None
+
+    def gpus_held(self, job: str, node: str) -> set[int]:
+        return set()
+
+    def reservations(self) -> list[Reservation]:
         return []
 
     def busy_nodes(self, among: Collection[str] | None = None) -> set[str]:
@@ -47,11 +59,20 @@ class NoScheduler:
     def cancel_fence(self, names: Sequence[str]) -> None:
         _refuse_any(names)
 
+    def give_up(self, name: str, reason: str) -> None:
+        _refuse_any([name])
+
     def set_note(self, name: str, note: str) -> None:
         _refuse_any([name])
 
     def move_job(self, job: str) -> None:
         raise Refusal(f"This host has no scheduler that could move job {job}.")
+
+    def put_first(self, job: str) -> None:
+        self.move_job(job)
+
+    def tell_owner(self, job: str, text: str) -> None:
+        raise Refusal(f"This host has no scheduler that knows job {job}.")
 
     def run_test_job(self, candidates: Sequence[str], seconds: int) -> TrialResult:
         return TrialResult("not run", "no scheduler")

@@ -6,13 +6,25 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import Literal
 
 from .. import programs
-from ..slurm import commands, trial_job
-from .interface import NodeState, Resource, TrialResult
+from ..slurm import commands, jobs, reservations, trial_job
+from .interface import Job, NodeState, Reservation, Resource, TrialResult
 
 PROCESSES = Path("/proc")
 EPILOG_SECONDS = 15
+RESTING = frozenset(("REBOOT_REQUESTED", "REBOOT_ISSUED", "POWER_DOWN", "POWERING_DOWN", "POWERED_DOWN", "POWERING_UP"))
+PHASES: dict[str, Literal["waiting", "running", "ending", "failed", "over"]] = {
+    "PENDING": "waiting",
+    "REQUEUED": "waiting",
+    "CONFIGURING": "running",
+    "RUNNING": "running",
+    "SUSPENDED": "running",
+    "STOPPED": "running",
+    "COMPLETING": "ending",
+    "FAILED": "failed",
+}
 
 
 def state_of(node: commands.SlurmNode) -> NodeState:
@@ -27,7 +39,14 @@ def state_of(node: commands.SlurmNode) -> NodeState:
         gpus=node.gpus,
         allocated_gpus=node.allocated_gpus,
         label="+".join(sorted(node.states)),
+        since=node.reason_time,
+        resting=bool(node.states & RESTING),
     )
+
+
+def job_of(row: jobs.Row) -> Job:
+    phase = PHASES.get(row.state, "over")
+    return Job(row.id, row.user, phase, row.nodes, row.gpus, row.restarts, row.may_requeue, row.started, row.ended)
 
 
 class SlurmScheduler:
@@ -43,6 +62,22 @@ class SlurmScheduler:
 
     def jobs_on(self, name: str) -> list[str]:
         return commands.queue("%i", f"--nodelist={name}", timeout=self._timeout)
+
+    def jobs(self, node: str | None = None) -> list[Job]:
+        return [job_of(row) for row in jobs.on_node(node, self._timeout)]
+
+    def job(self, job: str) -> Job | None:
+        row = jobs.find(job, self._timeout)
+        return job_of(row) if row else None
+
+    def gpus_held(self, job: str, node: str) -> set[int]:
+        return jobs.gpu_numbers(job, node, self._timeout)
+
+    def reservations(self) -> list[Reservation]:
+        return [
+            Reservation(each.name, each.start, each.end, each.nodes, "MAINT" in each.flags)
+            for each in reservations.read(self._timeout)
+        ]
 
     def busy_nodes(self, among: Collection[str] | None = None) -> set[str]:
         return commands.busy_nodes(among, self._timeout)
@@ -63,12 +98,23 @@ class SlurmScheduler:
     def cancel_fence(self, names: Sequence[str]) -> None:
         commands.lift_drains(names, "UNDRAIN", self._timeout)
 
+    def give_up(self, name: str, reason: str) -> None:
+        # Without the drain, Slurm would return the node to service as soon as it registers.
+        self.fence([name], reason)
+        commands.update_nodes([name], "State=DOWN", f"Reason={reason}", timeout=self._timeout)
+
     def set_note(self, name: str, note: str) -> None:
         commands.update_nodes([name], f"Extra={note}", timeout=self._timeout)
 
     def move_job(self, job: str) -> None:
         """Slurm refuses a job that srun or salloc started, and one submitted with --no-requeue."""
         commands.ask(["scontrol", "requeue", job], self._timeout)
+
+    def put_first(self, job: str) -> None:
+        jobs.put_first(job, self._timeout)
+
+    def tell_owner(self, job: str, text: str) -> None:
+        jobs.tell_owner(job, text, self._timeout)
 
     def run_test_job(self, candidates: Sequence[str], seconds: int) -> TrialResult:
         nodes = commands.node_states(timeout=self._timeout)
@@ -86,6 +132,9 @@ def local_jobs() -> list[str]:
     jobs = set()
     for cmdline in PROCESSES.glob("[0-9]*/cmdline"):
         try:
+            # Reading the command line of a process that hangs in the kernel can hang too.
+            if not cmdline.with_name("comm").read_bytes().startswith(b"slurmstepd"):
+                continue
             step = re.match(rb"slurmstepd: \[(\d*)", cmdline.read_bytes())
         except OSError:
             continue  # The process has ended.

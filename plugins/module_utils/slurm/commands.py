@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
+import time
 from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from .. import programs
@@ -12,6 +15,9 @@ from . import hostlist, last_good
 
 ANSWER_SECONDS = 60
 LAST_GOOD_CONF = last_good.DIRECTORY / "slurm.conf"
+# Where Slurm's commands look, and where slurmd keeps what the controller last sent it.
+USUAL_CONFS = (Path("/etc/slurm/slurm.conf"), Path("/run/slurm/conf/slurm.conf"))
+CACHED_CONF = Path("/var/lib/slurm/slurmd/conf-cache/slurm.conf")
 # What Slurm's commands print when a daemon is down or hangs, and the daemon.
 SILENCES = (
     (r"[Mm]unge", "munge"),
@@ -29,6 +35,7 @@ class SlurmNode(NamedTuple):
     gpus: int
     allocated_gpus: int = 0
     extra: str = ""
+    reason_time: float = 0
 
     @property
     def answers(self) -> bool:
@@ -47,7 +54,11 @@ class Job(NamedTuple):
 
 def environment() -> dict[str, str]:
     """With a copy of the last good configuration, commands still work after a bad edit in /etc/slurm."""
-    return {"SLURM_CONF": str(LAST_GOOD_CONF)} if last_good.read() else {}
+    if last_good.read():
+        return {"SLURM_CONF": str(LAST_GOOD_CONF)}
+    # While slurmd cannot start, as with a GPU missing, the node must still be able to report that.
+    has_only_cache = os.path.exists(CACHED_CONF) and not any(map(os.path.exists, USUAL_CONFS))
+    return {"SLURM_CONF": str(CACHED_CONF)} if has_only_cache else {}
 
 
 def ask(argv: Sequence[str], timeout: float = ANSWER_SECONDS) -> str:
@@ -69,6 +80,14 @@ def controller_answers() -> bool:
     return programs.run(["scontrol", "ping"], 30).status == 0
 
 
+def seconds_of(shown: str) -> float:
+    """Reads a time as Slurm prints it, in this host's zone. Gives 0 for words such as N/A."""
+    try:
+        return time.mktime(time.strptime(shown, "%Y-%m-%dT%H:%M:%S"))
+    except ValueError:
+        return 0
+
+
 def parse_nodes(shown: str) -> dict[str, SlurmNode]:
     """Reads `scontrol show nodes`."""
 
@@ -84,6 +103,7 @@ def parse_nodes(shown: str) -> dict[str, SlurmNode]:
             gpus=int(field(r"^ +CfgTRES=\S*gres/gpu=(\d+)", block) or 0),
             allocated_gpus=int(field(r"^ +AllocTRES=\S*gres/gpu=(\d+)", block) or 0),
             extra=field(r"^ +Extra=(.*)", block),
+            reason_time=seconds_of(field(r"^ +Reason=.*@([\dT:-]+)\]$", block)),
         )
         for block in re.split(r"^NodeName=", shown, flags=re.MULTILINE)[1:]
     }

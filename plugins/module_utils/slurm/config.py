@@ -140,6 +140,9 @@ def own_settings(compute: list[Node], settings: ClusterSettings) -> dict[str, ob
         "SlurmctldPidFile": "/run/slurmctld/slurmctld.pid",
         "SlurmdParameters": "config_overrides" if settings["config_overrides"] else None,
         "ReturnToService": 2,
+        "RebootProgram": "/usr/sbin/reboot",
+        # A GPU server takes many minutes to boot, and Slurm would give up on it after one.
+        "ResumeTimeout": 1200,
         # A job that holds much GPU memory can take minutes to die.
         "UnkillableStepTimeout": 300,
         "SelectType": "select/cons_tres",

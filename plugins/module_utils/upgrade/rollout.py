@@ -11,6 +11,7 @@ from ..scheduler.interface import NodeState
 
 CHANGING = f"{drains.UPGRADE}it is being changed"
 WAITING = f"{drains.UPGRADE}it waits for its turn, so that no job spans old and new nodes"
+REBOOTING = f"{drains.MAINTENANCE}it is being rebooted"
 # The order of turns. An unfinished node comes first, so that a second canary never follows a failed one.
 UNFINISHED, IDLE, BUSY = range(3)
 
@@ -18,6 +19,15 @@ UNFINISHED, IDLE, BUSY = range(3)
 def may_drain(state: NodeState) -> bool:
     is_out = drains.is_fenced_by_others(state) or state.down
     return not is_out or state.reason.startswith(drains.UPGRADE)
+
+
+def why_no_reboot(state: NodeState | None) -> str:
+    """For a rolling reboot. The owner of another of Railyard's drains could lift it in the middle of that."""
+    if state is None:
+        return "Slurm does not know it"
+    if state.reason.startswith("railyard ") and not state.reason.startswith((drains.MAINTENANCE, drains.SPARE)):
+        return state.reason
+    return "" if state.answers and not state.down else "it is down"
 
 
 def order(surveys: Mapping[str, Mapping[str, Any]], states: Mapping[str, NodeState], busy: set[str]) -> dict[str, Any]:
@@ -33,7 +43,7 @@ def order(surveys: Mapping[str, Mapping[str, Any]], states: Mapping[str, NodeSta
                 fix = "Bring it back, or leave it out with --limit."
                 raise Refusal(f"The last upgrade stopped at {host}, which does not answer. {fix}")
             turns[host] = UNFINISHED
-        elif problem := survey["problem"] or (reason if reason.startswith(drains.HEALTH) else ""):
+        elif problem := survey["problem"] or (reason if reason.startswith((drains.HEALTH, drains.REPAIR)) else ""):
             left_out.setdefault(problem, []).append(host)
         elif survey["changes"] or reason == WAITING:
             turns[host] = BUSY if survey["name"] in busy else IDLE

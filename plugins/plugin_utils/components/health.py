@@ -12,10 +12,11 @@ from ..planning import duties, node_network
 from ..planning.component import Component
 from ..planning.context import HostContext
 from ..planning.inputs import Host
-from ..planning.shapes import Shape
+from ..planning.shapes import PATH, Shape
 
 # Others depend on these hosts, whatever their own jobs do.
 NEVER_REBOOTED = ("slurm_controller", "slurm_login", "nfs_server", "monitoring")
+BUDGET = Shape(r"auto|\d{1,6}|(100|[1-9]\d?) ?%", "Write a count, a share such as 10%, or auto.")
 
 
 class Plan(TypedDict):
@@ -31,7 +32,10 @@ def plan_host(context: HostContext) -> Plan:
         return Plan(config=None, runs_agent=False, stops_agent=False)
     if not (host.settings["health_enabled"] and host.runs_jobs):
         return Plan(config=None, runs_agent=False, stops_agent=True)
-    return Plan(config=_config(host, context.name), runs_agent="compute" in context.ask(duties.of), stops_agent=False)
+    config = _config(host, context.name)
+    if context.inputs.settings["repair_enabled"] and not context.inputs.settings["repair_dry_run"]:
+        config["max_reboots"] = 0  # The repair service keeps evidence first, and tests afterwards.
+    return Plan(config=config, runs_agent="compute" in context.ask(duties.of), stops_agent=False)
 
 
 def _config(host: Host, name: str) -> Config:
@@ -42,6 +46,7 @@ def _config(host: Host, name: str) -> Config:
         name=name,
         sysfs=settings["preflight_sysfs"],
         gpus=[gpu["bus_id"] for gpu in machine["gpus"]] if host.is_gpu_node else [],
+        gpu_numbers=_gpu_numbers(host),
         nvlinks=_nvlinks(host) if host.is_gpu_node else 0,
         adapters=list(bus_ids),
         adapter_bus_ids=bus_ids,
@@ -60,7 +65,16 @@ def _config(host: Host, name: str) -> Config:
         strikes=settings["health_strikes"],
         max_drained=settings["health_max_drained"],
         max_reboots=0 if set(NEVER_REBOOTED).intersection(host.groups) else settings["health_max_reboots"],
+        memory_mib=machine["memory_mib"] // 1024 * 1024,  # The kernel's total moves a little from boot to boot.
+        hung_seconds=settings["health_hung_seconds"],
+        programs=settings["health_programs"],
     )
+
+
+def _gpu_numbers(host: Host) -> dict[str, int]:
+    """Slurm counts a node's GPUs in the order of their device files."""
+    minors = [gpu.minor for gpu in duties.gpus(host)]
+    return {gpu["bus_id"]: minors.index(gpu["minor"]) for gpu in host.machine["gpus"] if gpu["minor"] in minors}
 
 
 def _nvlinks(host: Host) -> int:
@@ -87,11 +101,13 @@ COMPONENT = Component(
     plan_host=plan_host,
     same_everywhere=("health_max_drained",),
     shapes={
-        "health_max_drained": Shape(r"auto|\d{1,6}|(100|[1-9]\d?) ?%", "Write a count, a share such as 10%, or auto.")
+        "health_max_drained": BUDGET,
+        "health_programs": PATH,
     },
     ranges={
         "health_interval": (1, 600),
         "health_tool_timeout": (1, 600),
+        "health_hung_seconds": (60, 86400),
         "health_shared_percent": (1, 100),
         "health_strikes": (1, 1000),
     },

@@ -2,6 +2,11 @@
 accept_nodes:
 accept_partition:
 accept_account:
+accept_reservation:
+accept_drained: false
+accept_drain_failed: false
+accept_burn_in_seconds: 0
+accept_python: python3
 accept_minutes: 120
 accept_step_seconds: 1800
 accept_skip: []

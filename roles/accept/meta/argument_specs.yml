@@ -22,6 +22,25 @@ argument_specs:
         description: >-
           The Slurm account that the test's job is charged to. If unset, Slurm uses the submitting user's default
           account.
+      accept_reservation:
+        type: str
+        description: A reservation to test in, such as railyard-maintenance. Only its nodes are tested.
+      accept_drained:
+        type: bool
+        default: false
+        description: Also test idle nodes that a person or this test has drained. No other job reaches them meanwhile.
+      accept_drain_failed:
+        type: bool
+        default: false
+        description: Drain the nodes that fail. A later test with accept_drained returns those that pass.
+      accept_burn_in_seconds:
+        type: int
+        default: 0
+        description: When above 0, first load every GPU for this long, and then compare the results of the same work on all.
+      accept_python:
+        type: str
+        default: "python3"
+        description: A Python on the nodes that has PyTorch with CUDA, for that comparison.
       accept_minutes:
         type: int
         default: 120

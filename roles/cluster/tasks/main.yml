@@ -139,6 +139,11 @@
   ansible.builtin.import_role: {name: railyard.gpu.health, tasks_from: apply, public: false}
   tags: [health]
 
+- name: The repair service
+  ansible.builtin.include_role: {name: railyard.gpu.repair, tasks_from: apply, apply: {tags: [health]}}
+  when: cluster_host_plans.repair is not none
+  tags: [health]
+
 - name: The acceptance test's tools and schedule
   ansible.builtin.import_role: {name: railyard.gpu.accept, tasks_from: prepare, public: false}
   tags: [health]

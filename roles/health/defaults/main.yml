@@ -2,6 +2,8 @@
 health_enabled: true
 health_interval: 30
 health_tool_timeout: 60
+health_hung_seconds: 600
+health_programs: []
 health_skip: []
 health_drain: true
 health_drain_xids: []

@@ -17,12 +17,24 @@ argument_specs:
         type: int
         default: 60
         description: Seconds after which nvidia-smi counts as hung.
+      health_hung_seconds:
+        type: int
+        default: 600
+        description: When nvidia-smi has hung in every round for this many seconds, the check driver fails.
+      health_programs:
+        type: list
+        elements: str
+        default: []
+        description: >-
+          Absolute paths of your own checks, which the agent runs as root in every round. Exit status 0 passes, 1 warns
+          and 2 fails, and the first line of output is the finding.
       health_skip:
         type: list
         elements: str
         default: []
         choices:
-          [driver, gpus, memory, slowdown, pcie, fabric, xid, nvlink, acs, ports, subnet, mounts, disk, host_memory, nvme, adapter]
+          [driver, gpus, memory, slowdown, pcie, fabric, xid, nvlink, acs, ports, subnet, mounts, disk, host_memory, nvme, adapter,
+           memory_size, raid, pcie_errors, lockup, leftovers, programs]
         description: Health checks that are not run.
       health_drain:
         type: bool

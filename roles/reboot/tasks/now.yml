@@ -6,7 +6,7 @@
 
 - name: Reboot
   ansible.builtin.reboot:
-    msg: Railyard reboots this host to load a new driver or kernel.
+    msg: Railyard reboots this host.
     reboot_timeout: "{{ lookup('railyard.gpu.setting', 'reboot_timeout') }}"
     # The boot id alone would not change in a container.
     boot_time_command: cat /proc/sys/kernel/random/boot_id; systemctl show --value --property=UserspaceTimestampMonotonic

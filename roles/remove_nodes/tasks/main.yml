@@ -24,6 +24,7 @@
       - {path: /etc/railyard/cluster-id, state: absent}
     services:
       - {name: railyard-health, state: stopped}
+      - {name: railyard-repair-node, state: stopped}
       - {name: slurmd, state: stopped}
       - {name: sackd, state: stopped}
       - {name: munge, state: stopped}
@@ -57,6 +58,10 @@
     commands: [{run: [exportfs, -ra], unless: ["false"]}]
   delegate_to: "{{ remove_nodes_cluster_plan.nfs_server or inventory_hostname }}"
   when: remove_nodes_cluster_plan.nfs_server is not none
+
+- name: Forget their BMCs' passwords
+  railyard.gpu.ensure:
+    files: "{{ remove_nodes_found.repair_files }}"
 
 - name: Take them out of Slurm and the records
   railyard.gpu.slurm_config:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 import time
-import uuid
 from collections.abc import Callable, Iterator, Mapping
 from email.message import Message
 from typing import Any, NamedTuple, cast
-from urllib.parse import quote
 
 from ...errors import Refusal
 from .. import http
+from . import signature
 from .records import Machine
 
 ARGUMENTS = {
@@ -41,18 +40,11 @@ class Maas(http.Api):
     name = "MAAS"
 
     def __init__(self, options: Mapping[str, Any]) -> None:
-        self._key = options["api_key"].strip().split(":")
-        if len(self._key) != 3 or not all(self._key):
-            raise Refusal("The MAAS API key must have three parts, with colons between them. Copy all of it.")
-        # Also takes the address of the web interface, or of the API itself.
-        root = re.sub(r"/MAAS(/(r|api)(/.*)?)?$", "", options["url"].strip().rstrip("/"))
-        super().__init__(f"{root}/MAAS/api/2.0", options, [*self._key, *(options.get("secrets") or [])])
+        self._key = signature.parts_of(options["api_key"])
+        super().__init__(signature.api_root(options["url"]), options, [*self._key, *(options.get("secrets") or [])])
 
     def headers(self) -> dict[str, str]:
-        consumer, token, secret = self._key
-        fields = {"version": "1.0", "signature_method": "PLAINTEXT", "consumer_key": consumer, "token": token}
-        fields |= {"signature": f"&{secret}", "nonce": uuid.uuid4().hex, "timestamp": str(int(time.time()))}
-        return {"Authorization": "OAuth " + ", ".join(f'oauth_{key}="{quote(value)}"' for key, value in fields.items())}
+        return signature.headers(self._key)
 
     def was_turned_away(self, status: int, headers: Message, body: str) -> bool:
         if status >= 500 and "Retry-After" not in headers and re.search(r"\bBMC\b|\b[Pp]ower\b", body):
