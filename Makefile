@@ -2,7 +2,7 @@ PYTHON ?= python3
 LAB_PACKAGES := podman runc mmdebstrap debian-archive-keyring apt-cacher-ng iproute2 openssh-client gnupg
 SCENARIOS := training_cluster single_host maas_rack
 SLOW_SCENARIOS := components image terraform maas_repair first_run gpu_stack training_job health large_cluster \
-	recovery takeover fail_closed same_result installed slurm_upgrade newest_slurm driver_build virtual_machines
+	repair recovery takeover fail_closed same_result installed slurm_upgrade newest_slurm driver_build virtual_machines
 # Molecule finds this file by itself only in a git checkout.
 MOLECULE := molecule --base-config .config/molecule/config.yml
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -30,7 +30,7 @@ demo: env lab-packages
 test: lint unit scenarios
 
 test-full: SCENARIOS += $(SLOW_SCENARIOS)
-test-full: LAB_PACKAGES += qemu-system-x86 e2fsprogs git age
+test-full: LAB_PACKAGES += qemu-system-x86 e2fsprogs git age ipmitool openipmi openssl
 test-full: test
 
 lint: env
@@ -52,7 +52,8 @@ bench: export RAILYARD_LAB := test
 bench: export PYTHONPATH := .:tests/providers:tests/unit:molecule/common
 bench: env lab-packages
 	python benchmarks/maas_inventory.py
-	trap 'railyard lab down' EXIT; python benchmarks/cluster.py
+	python benchmarks/repair_simulation.py
+	trap 'railyard lab down' EXIT; python benchmarks/moving_jobs.py && python benchmarks/cluster.py
 
 # ansible-test wants an installed collection, and fetches its own tools.
 sanity: env
