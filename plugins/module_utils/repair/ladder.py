@@ -202,7 +202,8 @@ def calls(cases: Mapping[str, Case]) -> dict[str, str]:
 
 
 def _no_remedy_left(case: Case) -> str:
-    tried = f"it had a {' and a '.join(case.tried)}" if case.tried else "no remedy that it may get can mend that"
+    untried = "it has no BMC, or may not be power-cycled" if case.is_dead else "none of its repair_steps can mend that"
+    tried = f"it had a {' and a '.join(case.tried)}" if case.tried else untried
     return f"{tried}, and {case.last_failure}" if case.last_failure else tried
 
 
