@@ -27,6 +27,7 @@ CAUSES: dict[str, tuple[int, Sequence[str | None]]] = {
     "GPU SRAM": (19, ["reset"] * 9 + [None]),
     "GPU system processor": (17, ["reset"] * 4 + ["reboot"]),
     "GPU thermal": (6, [None]),
+    "network adapter": (7, [None]),
     "SSD": (3, [None]),
     "power supply": (3, [None]),
     "host maintenance": (32, ["power-cycle"]),
@@ -35,6 +36,7 @@ CAUSES: dict[str, tuple[int, Sequence[str | None]]] = {
 XIDS = {"GPU": 79, "GPU memory": 48, "GPU SRAM": 95, "GPU system processor": 119}
 NOT_FATAL = {
     "GPU thermal": Result("slowdown", "fail", "a GPU is in hardware slowdown", "check its cooling and power"),
+    "network adapter": Result("ports", "fail", "a port is down", "check its cable"),
     "SSD": Result("nvme", "fail", "a disk is disabled", REPAIR),
 }
 
