@@ -21,6 +21,7 @@ LAYERS = [
     {"acceptance", "munge", "upgrade"},
     {"backup", "providers"},
     {"repair"},
+    {"explain"},
 ]
 # All of Slurm's own components. Other code reaches Slurm through scheduler/interface.py.
 SLURMS_OWN = (

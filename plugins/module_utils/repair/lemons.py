@@ -45,7 +45,14 @@ def why_it_stays_out(record: Record, name: str, nodes: int, max_per_week: int, n
 
 
 def chance_of_at_least(count: int, total: int, share: float) -> float:
-    return 1 - sum(math.comb(total, each) * share**each * (1 - share) ** (total - each) for each in range(count))
+    if share >= 1:
+        return float(count <= total)
+    # In logarithms, because the binomial coefficients of a large cluster's faults overflow a float.
+    terms = (
+        math.log(math.comb(total, each)) + each * math.log(share) + (total - each) * math.log1p(-share)
+        for each in range(min(count, total + 1))
+    )
+    return max(0.0, 1 - sum(map(math.exp, terms)))
 
 
 def _recent(times: Mapping[str, list[float]], now: float) -> dict[str, list[float]]:
