@@ -19,6 +19,10 @@ INSTALLED_MARKS = "/etc/railyard/installed"
 NFS_EXPORTED = "/var/lib/nfs/railyard-exported"
 IPOIB_AT_BOOT = "/etc/systemd/system/multi-user.target.wants/railyard-ipoib.service"
 REPAIR_UNITS = ("/etc/systemd/system/railyard-repair.service", "/etc/systemd/system/railyard-repair-node.service")
+# Each exists while a part of the role explain is in use.
+LEDGER_AT_BOOT = "/etc/systemd/system/multi-user.target.wants/railyard-ledger.service"
+RECORDER_AT_BOOT = "/etc/systemd/system/multi-user.target.wants/railyard-recorder.service"
+JOB_COMMAND = "/usr/local/bin/railyard-job"
 # It takes the place of rdma-core's rule of the same name.
 RDMA_NAMING_RULE = "/etc/udev/rules.d/60-rdma-persistent-naming.rules"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 SOURCE = Path(__file__).parents[1] / "module_utils"
@@ -24,14 +25,18 @@ def sources(module: str) -> dict[Path, str]:
     return found
 
 
-def files(module: str, command: str) -> list[dict[str, str]]:
-    launcher = (
-        f"import sys\n\nsys.path.insert(0, {LIBRARY!r})\nfrom {PACKAGE}.{module} import main\n\nsys.exit(main())\n"
-    )
+def files(programs: Mapping[str, str]) -> list[dict[str, str]]:
+    """`programs` has each command's path, with its module."""
+    library = {path: text for module in programs.values() for path, text in sources(module).items()}
     return [
         *(
             {"path": f"{LIBRARY}/{PACKAGE}/{path.relative_to(SOURCE)}", "content": text}
-            for path, text in sorted(sources(module).items())
+            for path, text in sorted(library.items())
         ),
-        {"path": f"/usr/local/sbin/{command}", "content": f"#!/usr/bin/python3 -I\n{launcher}", "mode": "0755"},
+        *({"path": path, "content": _launcher(module), "mode": "0755"} for path, module in programs.items()),
     ]
+
+
+def _launcher(module: str) -> str:
+    start = f"import sys\n\nsys.path.insert(0, {LIBRARY!r})\nfrom {PACKAGE}.{module} import main\n"
+    return f"#!/usr/bin/python3 -I\n{start}\nsys.exit(main())\n"

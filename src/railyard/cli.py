@@ -6,7 +6,7 @@ import argparse
 import sys
 from importlib.metadata import version
 
-from railyard import init, inspection, run
+from railyard import init, inspection, report, run
 from railyard.errors import RailyardError
 from railyard.lab import cli as lab
 
@@ -14,6 +14,7 @@ COMMANDS = (
     ("init", init, "write a commented starter inventory"),
     ("run", run, "run a playbook with a progress display and a short summary"),
     ("inspect", inspection, "look for faults in saved tool output, a log or a topology file"),
+    ("report", report, "on a login node of any Slurm cluster: write a page on where the GPU time went"),
     ("lab", lab, "run a cluster of containers with simulated GPUs"),
 )
 

@@ -162,7 +162,7 @@ def test_a_label_stays_one_value():
     ],
 )
 def test_a_program_for_hosts_needs_nothing_beyond_its_files(tmp_path, module):
-    for file in bundle.files(module, "program")[:-1]:
+    for file in bundle.files({"program": module})[:-1]:
         path = tmp_path / Path(file["path"]).relative_to(bundle.LIBRARY)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(file["content"])

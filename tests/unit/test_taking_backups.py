@@ -219,7 +219,7 @@ def test_status_and_metrics_say_when_a_backup_is_overdue(live, monkeypatch):
 
 
 def test_the_program_needs_only_its_own_files_and_the_standard_library(tmp_path):
-    for file in bundle.files("backup.schedule", "railyard-backup"):
+    for file in bundle.files({"/usr/local/sbin/railyard-backup": "backup.schedule"}):
         path = tmp_path / file["path"].lstrip("/")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(file["content"].replace(bundle.LIBRARY, f"{tmp_path}{bundle.LIBRARY}"))

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from html import escape
 from typing import Any
 
+from ..hardware import identity
 from . import drawings
 from .cells import Cell
 
@@ -67,9 +68,19 @@ def render(report: Mapping[str, Any]) -> str:
 <h2>Nodes and checks</h2><table><tr>{heading}</tr>{"".join(rows)}</table>
 <h2>Bus bandwidth</h2>{"".join(drawings.curves(*chart) for chart in charts.items()) or "<p>Not measured.</p>"}
 <h2>Fabric</h2>{drawings.fabric(report["leaves"], nodes)}
+<h2>Hardware</h2>{_identities(report.get("identities", {})) or "<p>Not recorded.</p>"}
 <h2>Method</h2><p>{escape(METHOD)}</p>
 </body></html>
 """
+
+
+def _identities(identities: Mapping[str, identity.Identity]) -> str:
+    listed = {
+        node: "".join(f"<li>{escape(line)}</li>" for line in identity.lines(each)) for node, each in identities.items()
+    }
+    return "".join(
+        f"<details><summary>{escape(node)}</summary><ul>{items}</ul></details>" for node, items in listed.items()
+    )
 
 
 def _cell(cell: Cell, width: int = 1) -> str:

@@ -54,6 +54,7 @@ def accept(options: Mapping[str, Any]) -> dict[str, Any]:
         "nodes": {node: {} for node in choice.nodes},
         "nccl_all": cells.not_run("no node is idle"),
         "rounds": {},
+        "identities": {},
         "leaves": cluster.leaves,
     }
     if choice.nodes:
@@ -67,7 +68,7 @@ def accept(options: Mapping[str, Any]) -> dict[str, Any]:
                 for node in choice.nodes:
                     report["nodes"][node][check] = column[node]
             report["nccl_all"] = skipped if "nccl_all" in options["skip"] else suite.nccl_all()
-        report |= {"gpu_name": suite.gpu_name, "rounds": suite.rounds}
+        report |= {"gpu_name": suite.gpu_name, "rounds": suite.rounds, "identities": suite.identities}
     report = conclude(report)
     if options["drain_failed"] or choice.drained:
         report["findings"] += outcome_drains.update(for_cluster(), report["nodes"], options["drain_failed"])

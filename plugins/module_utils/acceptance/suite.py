@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from ..hardware import identity
 from ..health import gpus
 from ..verdicts import Result, worst
 from . import cells, dcgm, figures, nccl_tests, pairs, same_result, storage, survey
@@ -69,9 +70,11 @@ class Suite:
     def __init__(self, job: Allocation, addresses: Mapping[str, str], options: Mapping[str, Any]) -> None:
         self._job, self._addresses, self._options, self._nodes = job, addresses, options, list(addresses)
         programs = ("nvidia-smi", "dcgmi", options["nccl_program"], "ib_write_bw", "fio", options["python"])
-        self._asked = in_parallel(lambda node: job.script([node], survey.SCRIPT, *programs), self._nodes)
+        script = f"{survey.SCRIPT}set --\n{identity.SCRIPT}"
+        self._asked = in_parallel(lambda node: job.script([node], script, *programs), self._nodes)
         self._surveys = {node: survey.parse(outcome.stdout) for node, outcome in self._asked.items()}
         self._smi = in_parallel(lambda node: job.run([node], ["nvidia-smi", "-q", "-x"]), self._nodes)
+        self.identities = {node: identity.parse(self._asked[node].stdout, self._smi[node].stdout) for node in addresses}
         names = Counter(n for each in self._smi.values() for n in re.findall(r"<product_name>([^<]*)", each.stdout))
         self.gpu_name = max(names, key=names.__getitem__, default="")
         # The best node sets the expected rails, so that a node with a slow or missing port is not compared with itself.

@@ -11,7 +11,7 @@ from .. import programs
 from ..errors import Refusal
 from ..hardware import identity, nvidia_smi
 from ..hardware.identity import Identity
-from ..health import agent, kernel_signs, probes, xids
+from ..health import agent, kernel_signs, xids
 from ..health.config import Config
 from ..health.history import HISTORY, Entry, History
 from .redaction import redact
@@ -32,7 +32,7 @@ class Dossier(TypedDict):
 def collect(config: Config, xml: str | None = None) -> Dossier:
     """Without `xml` it takes the agent's last answer of nvidia-smi, and so never touches a GPU."""
     if xml is None:
-        xml = probes.GPU_STATE.read_text() if probes.GPU_STATE.exists() else ""
+        xml = agent.GPU_STATE.read_text() if agent.GPU_STATE.exists() else ""
     facts = programs.run(["sh", "-c", identity.SCRIPT, "sh", config["sysfs"]]).stdout
     history: list[Entry] = []
     with suppress(OSError, Refusal):
@@ -48,7 +48,7 @@ def collect(config: Config, xml: str | None = None) -> Dossier:
 
 
 def kernel_log() -> str:
-    """The journal also has earlier boots. Where it does not collect the kernel's messages, the kernel still has some."""
+    """The journal also has earlier boots. Where it has no kernel messages, the kernel itself still has some."""
     journal = ["journalctl", "_TRANSPORT=kernel", "--quiet", "--no-pager", "--output=short-iso", "--lines=100000"]
     ring = ["dd", f"if={agent.KERNEL_LOG}", "iflag=nonblock", "bs=8192", "count=100000", "status=none"]
     return programs.run(journal).stdout or programs.run(ring, 10).stdout
@@ -66,7 +66,7 @@ def fault_lines(log: str) -> list[str]:
 def signs_of_change() -> list[Any]:
     verdict = _verdict()
     history = HISTORY.stat().st_mtime if HISTORY.exists() else 0
-    return [verdict.get("verdict"), verdict.get("failing"), history, probes.GPU_STATE.exists()]
+    return [verdict.get("verdict"), verdict.get("failing"), history, agent.GPU_STATE.exists()]
 
 
 def _verdict() -> dict[str, Any]:

@@ -17,7 +17,9 @@ AGAIN = "Submit it again, from its last checkpoint."
 
 def of_gpu_fault(record: Record, note: RunNote) -> Verdict:
     what = f"One of its GPUs on {note.fault_node} failed at {words.clock(note.fault_time)}: {note.fault_text}."
-    advice = AGAIN if record.end else f"It cannot go on with that GPU. Run `scontrol requeue {record.job}`, or cancel it."
+    advice = (
+        AGAIN if record.end else f"It cannot go on with that GPU. Run `scontrol requeue {record.job}`, or cancel it."
+    )
     return Verdict("gpu-fault", "cluster", what, advice, note.fault_node)
 
 
@@ -100,7 +102,9 @@ def _failed(record: Record, note: RunNote | None, signs: Signs) -> Verdict:
     else:
         what += " No fault of its nodes is on record, but not all of them have reported on this run."
     if signs.is_echo:
-        advice = "That error means that another rank had stopped. If this happens again, run railyard-job while it hangs."
+        advice = (
+            "That error means that another rank had stopped. If this happens again, run railyard-job while it hangs."
+        )
         return Verdict("failed", "unclear", what, advice, node, signs.rank)
     return Verdict("failed", "job", what, "Look for the error in its output.", node, signs.rank)
 

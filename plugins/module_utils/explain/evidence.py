@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import gzip
 import json
 import tempfile
@@ -44,13 +45,24 @@ COMMANDS = {
 Evidence = dict[str, Any]
 
 
+def pack(evidence: Evidence) -> str:
+    """Logs are large, and hold text that Ansible must not take for a template."""
+    return base64.b64encode(zlib.compress(json.dumps(evidence).encode())).decode()
+
+
+def unpack(packed: str) -> Evidence | None:
+    return json.loads(zlib.decompress(base64.b64decode(packed))) if packed else None
+
+
 def of_this_node(with_bug_report: bool) -> Evidence:
     smi = programs.run(["nvidia-smi", "-q", "-x"], TOOL_SECONDS)
     files = {"nvidia-smi.xml": nvidia_smi.without_noise(smi.stdout) + smi.stderr, "kernel.log": dossier.kernel_log()}
     gaps, absent = [], []
     for name, argv in COMMANDS.items():
         # Each further call would only hang too.
-        outcome = smi if smi.status == programs.TIMED_OUT and argv[0] == "nvidia-smi" else programs.run(argv, TOOL_SECONDS)
+        outcome = (
+            smi if smi.status == programs.TIMED_OUT and argv[0] == "nvidia-smi" else programs.run(argv, TOOL_SECONDS)
+        )
         if outcome.status == programs.NOT_FOUND:
             absent.append(argv[0])
         else:
@@ -71,7 +83,9 @@ def _bug_report() -> dict[str, str]:
     if work := choice.for_this_host().local_work([Resource.GPUS]):
         raise Refusal(f"it can disturb jobs, and {work[0]}.")
     with tempfile.TemporaryDirectory() as folder:
-        programs.output_of(["nvidia-bug-report.sh", "--output-file", f"{folder}/nvidia-bug-report.log"], BUG_REPORT_SECONDS)
+        programs.output_of(
+            ["nvidia-bug-report.sh", "--output-file", f"{folder}/nvidia-bug-report.log"], BUG_REPORT_SECONDS
+        )
         return _read(Path(folder).iterdir(), "")
 
 

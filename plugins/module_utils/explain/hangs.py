@@ -87,7 +87,9 @@ def judge(job: str, nodes: Sequence[str], look: Callable[[int], Sighting]) -> Ve
     if silent := [node for node in nodes if node not in seen.addresses]:
         what = f"It has its nodes, but its processes could not be looked at on {some_of(silent, 4)}."
         node = silent[0] if len(silent) < len(nodes) else None
-        return Verdict("unknown", "unclear", what, "Run this again. If that stays so, tell the cluster's operator.", node)
+        return Verdict(
+            "unknown", "unclear", what, "Run this again. If that stays so, tell the cluster's operator.", node
+        )
     if seen.nccl_after.counts and seen.nccl_before.counts != seen.nccl_after.counts:
         return Verdict("running", "nobody", "It runs, and its NCCL collectives advance.")
     if seen.moves_data(seen.processes):
@@ -106,7 +108,7 @@ def _stopped(seen: Sighting) -> list[Process]:
 
 
 def _laggards(seen: Sighting) -> list[tuple[Process, bool]]:
-    """The job's own processes that NCCL names in both answers, each with whether it is silent. The likeliest is first."""
+    """The job's processes that NCCL names in both answers, each with whether it is silent, the likeliest first."""
     if seen.nccl_before.counts != seen.nccl_after.counts:
         return []
     by_pid: dict[int, list[Process]] = {}
@@ -139,7 +141,9 @@ def _of_laggard(job: str, seen: Sighting, process: Process, is_silent: bool) -> 
 def _of_processes(seen: Sighting) -> Verdict:
     ranks = [each for each in seen.processes if each.rank is not None]
     if blocked := [each for each in seen.processes if each.state == "D" and not seen.computes([each])]:
-        what = f"For {seen.seconds} s, {blocked[0]} waited in the kernel, for storage or a device. It may be a checkpoint."
+        what = (
+            f"For {seen.seconds} s, {blocked[0]} waited in the kernel, for storage or a device. It may be a checkpoint."
+        )
         return Verdict("unknown", "unclear", what, LOOK_AGAIN, blocked[0].node, blocked[0].number)
     if seen.computes(seen.processes):
         return Verdict("running", "nobody", "It runs. No process is stopped, and some compute.")

@@ -16,7 +16,8 @@ GAP_SECONDS = 60
 LONGEST_DRAINING_SECONDS = 14 * 86400
 FAULT_PREFIXES = (drains.HEALTH, drains.REPAIR, drains.ACCEPT)
 PLANNED = re.compile(
-    r"^railyard \w+: |maint|upgrad|updat|patch|planned|schedul|deploy|install|provision|decommis|^reboot|power(ed)? ?(down|sav)",
+    r"^railyard \w+: |maint|upgrad|updat|patch|planned|schedul|deploy|install|provision|decommis"
+    r"|^reboot|power(ed)? ?(down|sav)",
     re.IGNORECASE,
 )
 # Slurm marks a node that it has switched off with ~ or %.

@@ -29,7 +29,8 @@ def explain(job: str) -> Explanation:
     tasks = {name: _latest(runs.get(name, []), queue.get(name), is_thorough=False)[0] for name in names}
     # Of an array, the task that went worst is explained in full.
     worst = min(names, key=lambda name: CAUSES.index(tasks[name].cause))
-    result = _explain_task(worst, runs.get(worst, []), queue.get(worst)) | {"gaps": gaps}
+    result = _explain_task(worst, runs.get(worst, []), queue.get(worst))
+    result["gaps"] = gaps
     if len(names) > 1:
         tasks[worst] = tasks[worst]._replace(cause=result["cause"], node=result["node"])
         result["tasks"] = [{"job": name, "cause": each.cause, "node": each.node} for name, each in tasks.items()]
@@ -102,7 +103,9 @@ def _explain_task(name: str, runs: list[Record], queued: Queued | None) -> Expla
     ]
     user = runs[-1].user if runs else queued and queued.user
     about = {"format": FORMAT, "job": name, "name": runs[-1].name if runs else None, "user": user}
-    return about | verdict._asdict() | {"efficiency": described[-1]["efficiency"] if latest else None, "runs": described}
+    return (
+        about | verdict._asdict() | {"efficiency": described[-1]["efficiency"] if latest else None, "runs": described}
+    )
 
 
 def _described(record: Record, verdict: Verdict) -> Explanation:

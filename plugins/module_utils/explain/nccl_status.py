@@ -40,7 +40,9 @@ def _from_json(communicators: list[dict[str, Any]]) -> Status:
         most = max(totals, default=0)
         behind = [rank for rank, total in zip(ranks, totals, strict=True) if total < most]
         suspects += [Suspect(str(rank["host"]), int(rank["pid"]), False) for rank in behind]
-        suspects += [Suspect(str(rank["host"]), int(rank["pid"]), True) for rank in communicator.get("missing_ranks", [])]
+        suspects += [
+            Suspect(str(rank["host"]), int(rank["pid"]), True) for rank in communicator.get("missing_ranks", [])
+        ]
     return Status(tuple(counts), tuple(dict.fromkeys(suspects)))
 
 

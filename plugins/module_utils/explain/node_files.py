@@ -74,7 +74,9 @@ def repair_events(path: Path = record.EVENTS) -> list[dict[str, Any]]:
         for line in file:
             with suppress(ValueError, TypeError, KeyError):  # A power cut left it unfinished.
                 entry = json.loads(line)
-                events.append({"time": float(entry["time"])} | {key: str(entry[key]) for key in ("node", "event", "text")})
+                events.append(
+                    {"time": float(entry["time"])} | {key: str(entry[key]) for key in ("node", "event", "text")}
+                )
     return events
 
 
@@ -84,7 +86,9 @@ def known_faults(home: Path = HOME, events: Path = record.EVENTS) -> dict[str, l
     with suppress(OSError):
         for path in (home / "nodes").iterdir():
             history = stored["history"] if (stored := read(path.stem, home)) else []
-            faults[path.stem] += [KnownFault(each["time"], each["reason"]) for each in history if each["event"] == "drain"]
+            faults[path.stem] += [
+                KnownFault(each["time"], each["reason"]) for each in history if each["event"] == "drain"
+            ]
     for event in repair_events(events):
         if event["event"] == "fault":
             faults[event["node"]].append(KnownFault(event["time"], event["text"]))

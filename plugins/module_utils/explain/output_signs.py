@@ -35,7 +35,9 @@ class Signs(NamedTuple):
 
 def read(output: str, nodes: Sequence[str]) -> Signs:
     # A requeued job may append to its output, and Slurm marks the end of each earlier run.
-    output = re.split(r"\*\*\* JOB \d+ ON \S+ CANCELLED AT \S+ DUE TO (?:JOB REQUEUE|NODE FAILURE|PREEMPTION)", output)[-1]
+    output = re.split(r"\*\*\* JOB \d+ ON \S+ CANCELLED AT \S+ DUE TO (?:JOB REQUEUE|NODE FAILURE|PREEMPTION)", output)[
+        -1
+    ]
     lines = [line[:MAX_LINE].strip() for line in output.splitlines()]
     errors = [line for line in lines if _ERROR.search(line) or _GPU_MEMORY.search(line)]
     own = [line for line in errors if not _ECHO.search(line)]

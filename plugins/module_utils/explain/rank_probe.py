@@ -72,7 +72,9 @@ def changes(before: dict[int, Process], after: dict[int, Process]) -> list[Proce
         then = before.get(pid, {"cpu_seconds": 0, "io_bytes": 0, "state": ""})
         used = {key: round(max(0, now[key] - then[key]), 2) for key in ("cpu_seconds", "io_bytes")}
         state = now["state"] if now["state"] == then["state"] else ""
-        result.append({key: now[key] for key in ("pid", "name", "rank", "task", "has_terminal")} | used | {"state": state})
+        result.append(
+            {key: now[key] for key in ("pid", "name", "rank", "task", "has_terminal")} | used | {"state": state}
+        )
     return result
 
 

@@ -17,7 +17,7 @@ from typing import Any
 
 from ..disk import write_atomically
 from ..errors import Refusal
-from ..health import agent, probes
+from ..health import agent
 from ..health.config import Config, load_config
 from . import dossier, messages
 from .watch import Watch, samples_in
@@ -136,7 +136,7 @@ def main() -> str:
     except Refusal as error:
         return str(error)
     config = load_config()[0]
-    recorder = Recorder(config, RUN, agent.VERDICT, probes.GPU_STATE)
+    recorder = Recorder(config, RUN, agent.VERDICT, agent.GPU_STATE)
 
     def send(message: messages.Message) -> None:
         messages.send(settings, {"node": config["name"], **message})

@@ -165,3 +165,8 @@ def _described(incident: Incident, down: float) -> dict[str, Any]:
 def headline(report: Report) -> str:
     used, idle, down, lost = (f"{report['shares'][share]:.1%}" for share in SHARES)
     return f"{used} of the GPU time was used, {idle} idle, {down} down, and an estimated {lost} lost to faults."
+
+
+def stamp(report: Report) -> str:
+    """The period, for a file's name."""
+    return "-to-".join(report[edge][:16].replace(":", "") for edge in ("start", "end"))

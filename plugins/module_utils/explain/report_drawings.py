@@ -48,7 +48,7 @@ def _incidents(report: Mapping[str, Any], pitch: int) -> Iterator[str]:
         within = min(max(datetime.fromisoformat(moment), start), end) if moment else end
         return LEFT + WIDTH * ((within - start) / (end - start))
 
-    places = {}
+    places: dict[str, tuple[float, float]] = {}
     for index, row in enumerate(report["timeline"]):
         height = max((pitch - 1) / len(row["nodes"]), 3)
         step = (pitch - 1 - height) / max(len(row["nodes"]) - 1, 1)

@@ -72,7 +72,9 @@ def _shares(report: Report) -> str:
     bar = "".join(f'<div class="{key}" style="width:{max(report["shares"][key], 0):.3%}"></div>' for key in SHARES)
     details = {key: f"{_number(report['gpu_hours'][key])} GPU hours" for key in SHARES}
     details["down"] += f", {_number(report['planned_down_gpu_hours'])} of them planned"
-    tiles = (_tile(f'<i class="{key}"></i>{LABELS[key]}', f"{report['shares'][key]:.1%}", details[key]) for key in SHARES)
+    tiles = (
+        _tile(f'<i class="{key}"></i>{LABELS[key]}', f"{report['shares'][key]:.1%}", details[key]) for key in SHARES
+    )
     return f'<div class="bar">{bar}</div><dl>{"".join(tiles)}</dl>'
 
 
@@ -82,7 +84,12 @@ def _tile(label: str, figure: str, detail: str) -> str:
 
 def _timeline(report: Report) -> str:
     size = max((len(row["nodes"]) for row in report["timeline"]), default=1)
-    keys = {"used": "held by jobs (darker is more)", "idle": "idle", "down": "down from a fault", "planned": "planned work"}
+    keys = {
+        "used": "held by jobs (darker is more)",
+        "idle": "idle",
+        "down": "down from a fault",
+        "planned": "planned work",
+    }
     legend = "".join(f'<i class="{key}"></i>{text}' for key, text in keys.items())
     each_row = "one node" if size == 1 else f"{size} nodes"
     return f'{report_drawings.timeline(report)}<p class="quiet">Each row is {each_row}.{legend}</p>'
@@ -108,7 +115,9 @@ def _faults(report: Report) -> str:
 
 
 def _longest_outages(report: Report) -> str:
-    faults = sorted((each for each in report["incidents"] if each["is_fault"]), key=lambda each: -each["down_gpu_hours"])
+    faults = sorted(
+        (each for each in report["incidents"] if each["is_fault"]), key=lambda each: -each["down_gpu_hours"]
+    )
     rows = [each | {"start": each["start"][:16].replace("T", " ")} for each in faults[:MOST_ROWS]]
     return _table(rows, {"node": "Node", "start": "From", "reason": "Reason", "down_gpu_hours": "GPU hours down"})
 

@@ -10,7 +10,9 @@ from . import node_files, period, report
 
 CHECKPOINT_MINUTES = 60
 LONGEST_CHECKPOINT_MINUTES = 100_000
-HIDDEN_JOBS = "Slurm hides other people's jobs here (PrivateData). Unless an operator ran this, their time counts as idle."
+HIDDEN_JOBS = (
+    "Slurm hides other people's jobs here (PrivateData). Unless an operator ran this, their time counts as idle."
+)
 HIDDEN_EVENTS = (
     "Slurm did not show the nodes' outages, so their time counts as idle, and the capacity is an estimate from"
     " today's nodes. An operator sees more."

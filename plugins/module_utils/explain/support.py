@@ -12,6 +12,7 @@ from typing import Any
 from ..errors import Refusal
 from ..hardware import identity
 from . import node_files, words
+from .evidence import Evidence
 from .node_files import NodeFile
 from .redaction import redact
 
@@ -23,8 +24,21 @@ def utc(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(seconds))
 
 
-def contents(of_node: Mapping[str, Any] | None, of_controller: Mapping[str, Any], now: float) -> dict[str, str]:
-    """The archive's files. `of_node` is None when the node could not be asked."""
+def contents(host: str, of_node: Evidence | None, of_controller: Evidence | None, now: float) -> dict[str, str]:
+    """The archive's files. None stands for a host that could not be asked."""
+    if not (of_node or of_controller):
+        raise Refusal(f"Neither {host} nor the controller could be asked. See the errors above, and run this again.")
+    gap = "The controller could not be asked, so tests, repairs and earlier parts are missing."
+    nothing: Evidence = {
+        "node": host,
+        "state": "",
+        "copy": None,
+        "repairs": [],
+        "tests": [],
+        "files": {},
+        "gaps": [gap],
+    }
+    of_controller = of_controller or nothing
     copy: NodeFile | None = of_controller["copy"]
     files, gaps = dict(of_controller["files"]), list(of_controller["gaps"])
     if of_node:
@@ -34,9 +48,9 @@ def contents(of_node: Mapping[str, Any] | None, of_controller: Mapping[str, Any]
     elif copy:
         known = copy
         files["nvidia-smi.xml"] = copy["nvidia_smi"]
-        gaps.insert(0, f"The node does not answer. This is the controller's copy of {utc(copy['time'])}.")
+        gaps.insert(0, f"The node could not be asked. This is the controller's copy of {utc(copy['time'])}.")
     else:
-        cause = f"{of_controller['node']} does not answer, and the controller has no copy of its records"
+        cause = f"{of_controller['node']} could not be asked, and the controller has no copy of its records"
         raise Refusal(f"{cause}. Start the node and run this again. With explain_enabled, the controller keeps copies.")
     facts = {key: value for key, value in known.items() if key != "nvidia_smi"}
     facts |= {key: of_controller[key] for key in ("node", "state", "repairs", "tests")}

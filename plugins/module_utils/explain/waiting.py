@@ -16,7 +16,12 @@ REASONS: tuple[tuple[str, Blame, str, str], ...] = (
     ("Resources", "nobody", "it is next, and what it asks for is in use", WAIT),
     ("Priority", "nobody", "jobs of higher priority are ahead of it", "A shorter --time may let it fill a gap."),
     ("None$|$", "nobody", "Slurm has not looked at it yet", WAIT),
-    ("DependencyNever", "job", "it depends on {dependency}, which can no longer happen", "Cancel it, and submit it anew."),
+    (
+        "DependencyNever",
+        "job",
+        "it depends on {dependency}, which can no longer happen",
+        "Cancel it, and submit it anew.",
+    ),
     ("Dependency", "nobody", "it depends on {dependency}", WAIT),
     ("BeginTime", "nobody", "its time to begin has not come. After a requeue that is two minutes later", WAIT),
     ("JobHeldUser|job requeued in held", "job", "it is held", "Run `scontrol release {job}`."),

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypedDict
 from xml.etree import ElementTree
 
 from ..hardware import nvidia_smi
-from ..health import kernel_signs, needs
+from ..health import needs, xids
 from .run_note import GPU_CHECKS
 
 # The agent reads the kernel's log every second. A fault that shows later than this may have come after the job.
@@ -107,7 +107,7 @@ class Watch:
 
     def _is_on_own_gpu(self, found: Mapping[str, Any]) -> bool:
         # An operator may drain on these, but it is a program that causes them.
-        is_programs = "application's error" in found["text"] or found["code"] == kernel_signs.REPEATED_XIDS
+        is_programs = xids.OF_APPLICATION in found["text"]
         if found["check"] not in GPU_CHECKS or is_programs or not self.bus_ids:
             return False
         if not found["gpus"]:

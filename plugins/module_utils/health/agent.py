@@ -28,6 +28,8 @@ from .policy import Policy
 
 KERNEL_LOG = Path("/dev/kmsg")
 VERDICT, CLEAR = RUN / "verdict.json", RUN / "clear"
+# What nvidia-smi last said. The recorder reads it, and so needs no query of its own.
+GPU_STATE = RUN / "gpus.xml"
 # The repair service creates this after it has reset the GPUs.
 RESET_DONE = RUN / "reset-done"
 WATCHFUL_SECONDS = 10
@@ -85,6 +87,9 @@ class Agent:
         with suppress(Exception):
             this_round.results_of(probes.fabric_ports)
         self._round = (time.time(), results)
+        if xml := self._observations.take_gpu_state():
+            with suppress(OSError):
+                write_atomically(GPU_STATE, xml.encode())
 
     def look(self) -> None:
         """Runs the continuous checks, and acts on their results and on those of the last round."""
@@ -129,6 +134,8 @@ class Agent:
         # For the repair service.
         verdict["failing"] = sorted({result.check for result in found if result.level == "fail"})
         verdict["to_mend"] = [{"text": str(result), "gpus": result.gpus} for result in needs.to_mend(found)]
+        # For the recorder.
+        verdict["faults"] = [result._asdict() for result in found if result.level == "fail"]
         with _logging_errors(f"{VERDICT} cannot be written"):
             try:
                 write_atomically(VERDICT, json.dumps(verdict).encode(), 0o644)

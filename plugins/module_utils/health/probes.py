@@ -41,6 +41,12 @@ class Observations:
         self.firmware = ""
         # What used a GPU in the last round, while the node had no job.
         self.leftovers: list[str] = []
+        self.gpu_state = ""
+
+    def take_gpu_state(self) -> str:
+        """What nvidia-smi has said since the last call, if anything."""
+        xml, self.gpu_state = self.gpu_state, ""
+        return xml
 
 
 class Round:
@@ -81,6 +87,8 @@ def gpu_state(this_round: Round) -> list[Result]:
     elif time.monotonic() - observations.hung_since >= this_round.config["hung_seconds"]:
         return [Result("driver", "fail", "nvidia-smi keeps hanging", REBOOT, "hung")]
     results, seen = gpus.judge_run(outcome, full_width=this_round.config["nvlinks"] > 0)
+    if seen:
+        observations.gpu_state = outcome.stdout
     if seen == len(expected):
         observations.firmware = firmware.digest(outcome.stdout, this_round.sysfs)
     if Result("gpus", "pass") in results and seen < len(expected):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import sys
 import time
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from .. import metrics
 from ..errors import Refusal, some_of
 from ..scheduler import choice, drains
-from ..scheduler.interface import Job, NodeState, Reservation
+from ..scheduler.interface import Demand, Job, NodeState, Reservation
 from . import firmware, notes
 
 PUBLISH_SECONDS = 15
@@ -109,12 +110,25 @@ def samples(states: Mapping[str, NodeState], jobs: Mapping[str, int]) -> list[me
     return found
 
 
+def demand_samples(demands: Sequence[Demand]) -> list[metrics.Sample]:
+    groups: dict[tuple[str, ...], list[int]] = {}
+    for demand in demands:
+        groups.setdefault((demand.state, demand.account, demand.partition), []).append(demand.gpus)
+    found: list[metrics.Sample] = []
+    for group, gpus in groups.items():
+        labels = dict(zip(("state", "account", "partition"), group, strict=True))
+        found += [("slurm_account_jobs", labels, len(gpus)), ("slurm_account_gpus", labels, sum(gpus))]
+    return found
+
+
 def main() -> None:
     """The program railyard-slurm-metrics."""
     scheduler = choice.for_cluster()
     while True:
         try:
-            found = [*samples(scheduler.nodes(), scheduler.job_counts()), ("slurm_up", {}, 1)]
+            demands = scheduler.demands()
+            counts = Counter(demand.state for demand in demands)
+            found = [*samples(scheduler.nodes(), counts), *demand_samples(demands), ("slurm_up", {}, 1)]
         except Refusal as error:
             print(error, file=sys.stderr)
             found = [("slurm_up", {}, 0)]

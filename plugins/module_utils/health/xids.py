@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from ..verdicts import REBOOT, REBOOT_WHEN_IDLE, REPAIR, Result
 
+OF_APPLICATION = "an application's error"
 # Codes, their meaning, the level and the remedy.
 _ROWS: tuple[tuple[tuple[int, ...], str, str, str], ...] = (
-    ((8, 11, 13, 25, 31, 32, 39, 40, 41, 43, 45, 68, 69, 80), "an application's error", "pass", ""),
+    ((8, 11, 13, 25, 31, 32, 39, 40, 41, 43, 45, 68, 69, 80), OF_APPLICATION, "pass", ""),
     ((94,), "contained memory error", "pass", ""),
     # For these NVIDIA asks for a restart of the application, or for nothing.
     ((37, 38, 44, 60, 66, 67, 70, 71, 72, 75, 76, 77, 88, 89, 139, 141), "needs no action on the node", "pass", ""),

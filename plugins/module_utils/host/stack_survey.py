@@ -17,8 +17,11 @@ from ..hardware.sysfs import read_text
 from ..records import (
     INSTALLED_MARKS,
     IPOIB_AT_BOOT,
+    JOB_COMMAND,
+    LEDGER_AT_BOOT,
     NFS_EXPORTED,
     RDMA_NAMING_RULE,
+    RECORDER_AT_BOOT,
     REPAIR_UNITS,
     DriverChoice,
     Machine,
@@ -55,6 +58,9 @@ HOOKS = (
     IPOIB_AT_BOOT,
     NFS_EXPORTED,
     *REPAIR_UNITS,
+    LEDGER_AT_BOOT,
+    RECORDER_AT_BOOT,
+    JOB_COMMAND,
 )
 BOOT, MODULES = Path("/boot"), Path("/lib/modules")
 

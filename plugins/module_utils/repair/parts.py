@@ -6,37 +6,24 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from xml.etree import ElementTree
 
 from ..disk import write_atomically
-from ..hardware import nvidia_smi
+from ..hardware import identity
 from ..hardware.sysfs import read_text
 from .record import FORMAT, HOME
 
 PARTS = HOME / "parts.json"
-NO_VALUE = ("", "N/A", "[N/A]", "Unknown Error", "GPU is lost")
 
 
 def gpus_in(xml: str, sysfs: Path) -> dict[str, str]:
     """A description of each GPU that gives its serial number or UUID, by bus id."""
-    try:
-        root = ElementTree.fromstring(nvidia_smi.without_noise(xml).lstrip())
-        gpus = {nvidia_smi.sysfs_bus_id(gpu.attrib["id"]): gpu for gpu in root.findall("gpu")}
-    except (ElementTree.ParseError, ValueError, KeyError):
-        return {}
     slots = {read_text(path): path.parent.name for path in sysfs.glob("bus/pci/slots/*/address")}
     described = {}
-    for bus_id, gpu in gpus.items():
-        facts = {
-            "serial": gpu.findtext("serial"),
-            "module": gpu.findtext(".//module_id") or gpu.findtext("gpu_module_id"),
-            "slot": slots.get(bus_id.rpartition(".")[0]),
-        }
-        known = {key: value.strip() for key, value in facts.items() if value and value.strip() not in NO_VALUE}
-        if "serial" not in known and (uuid := gpu.findtext("uuid", "")) not in NO_VALUE:
-            known["UUID"] = uuid
-        if known.keys() & {"serial", "UUID"}:
-            described[bus_id] = ", ".join([f"GPU {bus_id}", *(f"{key} {value}" for key, value in known.items())])
+    for bus_id, gpu in identity.gpus_in(xml).items():
+        facts = {"serial": gpu.get("serial"), "module": gpu.get("module"), "slot": slots.get(bus_id.rpartition(".")[0])}
+        if "serial" not in gpu:
+            facts["UUID"] = gpu["uuid"]
+        described[bus_id] = ", ".join([f"GPU {bus_id}", *(f"{key} {value}" for key, value in facts.items() if value)])
     return described
 
 

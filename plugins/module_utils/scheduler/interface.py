@@ -60,6 +60,16 @@ class Job(NamedTuple):
     ended: float = 0
 
 
+class Demand(NamedTuple):
+    """One job, or the tasks of an array that wait together."""
+
+    state: str
+    account: str
+    partition: str
+    # Those that it holds, or asks for.
+    gpus: int
+
+
 class Reservation(NamedTuple):
     name: str
     # In seconds since 1970.
@@ -107,6 +117,9 @@ class Scheduler(Protocol):
 
     def job_counts(self) -> Mapping[str, int]:
         """The number of jobs in each state, such as running or pending."""
+
+    def demands(self) -> list[Demand]:
+        """Whose the jobs of `job_counts` are, and where."""
 
     def local_work(self, disturbed: Collection[Resource]) -> list[str]:
         """Describes the work on this host that a change to `disturbed` would harm, without asking any other host."""

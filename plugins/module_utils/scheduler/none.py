@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from ..errors import Refusal
 from . import usage
-from .interface import Job, NodeState, Reservation, Resource, TrialResult
+from .interface import Demand, Job, NodeState, Reservation, Resource, TrialResult
 
 
 class NoScheduler:
@@ -41,6 +41,9 @@ class NoScheduler:
 
     def job_counts(self) -> dict[str, int]:
         return {}
+
+    def demands(self) -> list[Demand]:
+        return []
 
     def local_work(self, disturbed: Collection[Resource]) -> list[str]:
         work = []

@@ -10,7 +10,7 @@ from typing import Literal
 
 from .. import programs
 from ..slurm import commands, jobs, reservations, trial_job
-from .interface import Job, NodeState, Reservation, Resource, TrialResult
+from .interface import Demand, Job, NodeState, Reservation, Resource, TrialResult
 
 PROCESSES = Path("/proc")
 EPILOG_SECONDS = 15
@@ -84,6 +84,9 @@ class SlurmScheduler:
 
     def job_counts(self) -> Counter[str]:
         return Counter(state.lower() for state in commands.queue("%T", timeout=self._timeout))
+
+    def demands(self) -> list[Demand]:
+        return [Demand(*row) for row in jobs.demands(self._timeout)]
 
     def local_work(self, disturbed: Collection[Resource]) -> list[str]:
         """Any job may use any resource. This also finds a job that the controller has forgotten."""

@@ -90,9 +90,9 @@ def runs(start: int, end: int) -> Iterator[Run]:
         seconds = min(last or end, end) - max(first, start) if crosses_an_edge else int(elapsed)
         word = state.partition(" ")[0]
         run = Run(job, user, account, partition, word, first, last, max(seconds, 0), gpus_in(resources), nodes, *texts)
-        if crosses_an_edge and int(elapsed) < (last or end) - first:
-            suspended[index] = run
-        elif crosses_an_edge and not last and int(elapsed) < time.time() - first - client.ANSWER_SECONDS:
+        # The answer for a job that still runs may be minutes old.
+        held_until = last or time.time() - client.ANSWER_SECONDS
+        if crosses_an_edge and int(elapsed) < held_until - first:
             suspended[index] = run
         else:
             yield run

@@ -108,7 +108,10 @@ def _record(row: dict[str, str]) -> Record:
     state, _, by = row["State"].partition(" by ")
     status, _, signal = row["ExitCode"].partition(":")
     nodes = [] if row["NodeList"].startswith("None") else hostlist.expand(row["NodeList"])
-    patterns = [row.get("StdErr", ""), row.get("StdOut") or ("slurm-%A_%a.out" if "_" in row["JobID"] else "slurm-%j.out")]
+    patterns = [
+        row.get("StdErr", ""),
+        row.get("StdOut") or ("slurm-%A_%a.out" if "_" in row["JobID"] else "slurm-%j.out"),
+    ]
     return Record(
         job=row["JobID"],
         state=state,

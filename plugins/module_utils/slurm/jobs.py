@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..errors import Refusal
 from . import commands, hostlist
+from .history import gpus_in
 
 # No field holds text that a user chooses, so no user can forge a row.
 FIELDS = (
@@ -63,6 +64,17 @@ def find(job: str, timeout: float) -> Row | None:
             return None
         raise
     return next((row for row in rows if row.id == job), None)
+
+
+def demands(timeout: float) -> list[tuple[str, str, str, int]]:
+    """Each job's state, account, partition and GPUs."""
+    argv = ["squeue", "--all", "--noheader", "--Format=State:|,tres-alloc:|,Partition:|,Account:"]
+    # Where accounts are not enforced, users may write anything as theirs.
+    rows = re.findall(r"^([A-Z_]+)\|([^|\n]*)\|([^|\n]*)\|(.*)", commands.ask(argv, timeout), re.MULTILINE)
+    return [
+        (state.lower(), account.strip().replace("(null)", ""), partition, gpus_in(resources))
+        for state, resources, partition, account in rows
+    ]
 
 
 def parse_gpu_numbers(shown: str, node: str) -> set[int]:

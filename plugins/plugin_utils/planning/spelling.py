@@ -11,6 +11,8 @@ from ...module_utils.text import closest
 
 # Railyard's prefixes are its roles' names. These names share one only because it is an everyday word.
 EVERYDAY_NAMES = frozenset(f"{word}_{end}" for word in ("base", "scripts") for end in ("dir", "path", "url", "domain"))
+# Many inventories have names of their own that begin like these playbooks' variables, which site.yml never reads.
+EVERYDAY_PREFIXES = ("report_", "support_")
 # Names from other Slurm tools and from habit, which are too far from ours to be found by likeness.
 SYNONYMS = {
     "slurm_munge_key": "munge_key",
@@ -28,14 +30,15 @@ def check_variables(names: Iterable[str], known: Collection[str]) -> tuple[list[
     """Returns problems (a slip of the keyboard) and warnings (a prefix or likeness, as in other projects)."""
     problems, warnings = [], []
     otherwise = "If it is your own, list it in preflight_foreign_variables."
-    prefixes = {_first_word(name) for name in known}
+    ours = [name for name in known if not name.startswith(EVERYDAY_PREFIXES)]
+    prefixes = {_first_word(name) for name in ours}
     for name in sorted(set(names) - set(known) - EVERYDAY_NAMES):
         # vault_munge_key and the like hold a value for the variable that they name.
         if name.startswith(("ansible_", "_", "vault_")):
             continue
         lower = name.lower()
         has_our_prefix = "_" in name and _first_word(lower) in prefixes
-        meant = SYNONYMS.get(lower) or closest(name, known, cutoff=0.8 if has_our_prefix else 0.88)
+        meant = SYNONYMS.get(lower) or closest(name, ours, cutoff=0.8 if has_our_prefix else 0.88)
         fix = f"Did you mean {meant}? {otherwise}" if meant else otherwise
         if meant and (lower in SYNONYMS or lower.startswith("railyard_") or _is_slip(lower, meant)):
             problems.append(Finding("", f"{name} is not a Railyard variable", fix))

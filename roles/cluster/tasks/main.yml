@@ -144,6 +144,10 @@
   when: cluster_host_plans.repair is not none
   tags: [health]
 
+- name: The commands and records that explain jobs
+  ansible.builtin.import_role: {name: railyard.gpu.explain, tasks_from: apply, public: false}
+  tags: [health]
+
 - name: The acceptance test's tools and schedule
   ansible.builtin.import_role: {name: railyard.gpu.accept, tasks_from: prepare, public: false}
   tags: [health]

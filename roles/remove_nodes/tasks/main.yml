@@ -25,6 +25,7 @@
     services:
       - {name: railyard-health, state: stopped}
       - {name: railyard-repair-node, state: stopped}
+      - {name: railyard-recorder, state: stopped}
       - {name: slurmd, state: stopped}
       - {name: sackd, state: stopped}
       - {name: munge, state: stopped}

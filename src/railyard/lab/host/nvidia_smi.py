@@ -20,6 +20,8 @@ EXIT_MISMATCH = 18
 FAULTS = {fault.name for fault in Path("/opt/railyard-lab").glob("faults/*")}
 # In /run, so that a reboot forgets them.
 SETTINGS = Path("/run/railyard-lab/gpu-settings.json")
+# A test makes a GPU look busy with a file here that is named for its minor number.
+LOADS = Path("/run/railyard-lab/load")
 MODES = {"DEFAULT": "Default", "EXCLUSIVE_PROCESS": "Exclusive_Process", "PROHIBITED": "Prohibited"}
 
 
@@ -61,6 +63,12 @@ def as_links(gpus: list[dict[str, Any]]) -> str:
     return "\n".join(lines)
 
 
+def load_of(gpu: dict[str, Any]) -> list[str]:
+    """The percentage of time that it is busy, and its used memory in MiB."""
+    load = LOADS / str(gpu["minor"])
+    return load.read_text().split() if load.exists() else ["0", "0"]
+
+
 def as_xml(gpus: list[dict[str, Any]]) -> str:
     lines = [
         '<?xml version="1.0" ?>',
@@ -69,6 +77,7 @@ def as_xml(gpus: list[dict[str, Any]]) -> str:
         f"\t<attached_gpus>{len(gpus)}</attached_gpus>",
     ]
     for gpu in gpus:
+        busy, used = load_of(gpu)
         lines += [
             f'\t<gpu id="0000{gpu["bus_id"].upper()}">',
             f"\t\t<product_name>{gpu['name']}</product_name>",
@@ -76,7 +85,9 @@ def as_xml(gpus: list[dict[str, Any]]) -> str:
             f"\t\t<gpu_module_id>{gpu['minor'] + 1}</gpu_module_id>",
             f"\t\t<uuid>{gpu['uuid']}</uuid>",
             f"\t\t<minor_number>{gpu['minor']}</minor_number>",
-            f"\t\t<fb_memory_usage><total>{gpu['memory_mib']} MiB</total></fb_memory_usage>",
+            "\t\t<vbios_version>00.00.00.00.00</vbios_version>",
+            f"\t\t<fb_memory_usage><total>{gpu['memory_mib']} MiB</total><used>{used} MiB</used></fb_memory_usage>",
+            f"\t\t<utilization><gpu_util>{busy} %</gpu_util></utilization>",
             *health_lines(FAULTS if gpu["minor"] == 0 else set()),
             "\t</gpu>",
         ]

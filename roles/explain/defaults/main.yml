@@ -1,0 +1,3 @@
+---
+explain_enabled: true
+explain_port: 6821

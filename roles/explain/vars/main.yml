@@ -1,0 +1,2 @@
+---
+explain_plan: "{{ preflight_plan.host_plans[inventory_hostname].explain }}"

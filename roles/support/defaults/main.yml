@@ -1,0 +1,3 @@
+---
+support_bug_report: true
+support_dir: reports
