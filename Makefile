@@ -53,6 +53,7 @@ bench: export PYTHONPATH := .:tests/providers:tests/unit:molecule/common
 bench: env lab-packages
 	python benchmarks/maas_inventory.py
 	python benchmarks/repair_simulation.py
+	python benchmarks/report.py
 	trap 'railyard lab down' EXIT; python benchmarks/moving_jobs.py && python benchmarks/cluster.py
 
 # ansible-test wants an installed collection, and fetches its own tools.

@@ -47,6 +47,9 @@ _CLUSTER = (
     Panel("GPUs allocated", "sum(slurm_node_allocated_gpus)", kind="stat"),
     Panel("Nodes", "count by (state) (slurm_node_state)", "{{state}}"),
     Panel("Jobs", "sum by (state) (slurm_jobs)", "{{state}}"),
+    Panel(
+        "GPUs held, by account", 'sum by (account) (slurm_account_gpus{state="running"}) or vector(0)', "{{account}}"
+    ),
     Panel("GPU use", "avg(DCGM_FI_DEV_GPU_UTIL)", "mean", "percent"),
     Panel("GPU power", "sum(DCGM_FI_DEV_POWER_USAGE)", "all", "watt"),
     Panel("Hottest nodes", "topk(10, max by (node) (DCGM_FI_DEV_GPU_TEMP))", "{{node}}", "celsius"),

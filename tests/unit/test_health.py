@@ -159,6 +159,7 @@ def test_a_label_stays_one_value():
         "health.status",
         "munge.follower",
         "backup.schedule",
+        *("explain.job_command", "explain.usage", "explain.recorder", "explain.ledger"),
     ],
 )
 def test_a_program_for_hosts_needs_nothing_beyond_its_files(tmp_path, module):

@@ -74,7 +74,7 @@ def _latest(runs: list[Record], queued: Queued | None, is_thorough: bool) -> tup
 
 def _of_run(record: Record, is_thorough: bool) -> Verdict:
     """Only a thorough look reads the job's output and its processes."""
-    note = run_note.read(record.system_comment)
+    note = run_note.read(record.system_comment).get(record.key)
     if record.end:
         path, output = owner.output_tail(record) if is_thorough and record.state == "FAILED" else ("", "")
         verdict = endings.judge(record, note, output_signs.read(output, record.nodes))
@@ -110,7 +110,7 @@ def _explain_task(name: str, runs: list[Record], queued: Queued | None) -> Expla
 
 def _described(record: Record, verdict: Verdict) -> Explanation:
     live = job_details.live_steps(record) if record.state == "RUNNING" else []
-    use = efficiency.of(record, run_note.read(record.system_comment), live) if record.start else None
+    use = efficiency.of(record, run_note.read(record.system_comment).get(record.key), live) if record.start else None
     times = {edge: as_iso(at) if at else None for edge, at in (("start", record.start), ("end", record.end))}
     facts = {"seconds": record.seconds, "nodes": list(record.nodes), "slurm_state": record.state, "efficiency": use}
     return verdict._asdict() | times | facts

@@ -36,7 +36,6 @@ def make_report(start: str | None, end: str | None, checkpoint_minutes: int) -> 
     # A young cluster's report begins when it got its GPUs.
     founded = min((size.start for size in sizes if size.gpus and size.start < span.end), default=span.start)
     span = span._replace(start=max(span.start, founded))
-    sources = report.Sources(
-        settings.get("ClusterName", ""), history.runs(*span), outages, sizes, gpus, node_files.known_faults(), caveats
-    )
+    runs, cluster = history.with_later_comments(history.runs(*span)), settings.get("ClusterName", "")
+    sources = report.Sources(cluster, runs, outages, sizes, gpus, node_files.known_faults(), caveats)
     return report.build(span, sources, checkpoint_minutes)

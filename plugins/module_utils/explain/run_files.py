@@ -72,23 +72,27 @@ class RunFiles:
             self._next_try[name] = now + REWRITE_SECONDS
             number, _, start = name.partition("-")
             # The controller may not have sent this run to the accounting yet.
-            runs = [each for each in entries if each.number == number and not 0 < each.end < int(start)]
-            if entry := min(runs, key=lambda each: abs(each.start - int(start)), default=None):
-                self._write(name, entry)
+            runs = [each for each in entries if each.number == number and each.start and not 0 < each.end < int(start)]
+            if run := min(runs, key=lambda each: abs(each.start - int(start)), default=None):
+                latest = [each for each in entries if each.job == run.job][-1]
+                entries[entries.index(latest)] = latest._replace(comment=self._write(name, run, latest.comment))
 
-    def _write(self, name: str, entry: run_comments.Entry) -> None:
+    def _write(self, name: str, run: run_comments.Entry, comment: str) -> str:
+        """Takes and returns the comment of the job's latest record."""
         size = (self._reports / name).stat().st_size
-        note = summed_up(self._read(name))
-        is_dull = entry.state == "COMPLETED" and not note.gpus and not note.fault_node
-        if not (is_dull or run_note.is_foreign(entry.comment) or entry.comment == run_note.as_text(note)):
+        note, notes = summed_up(self._read(name)), run_note.read(comment)
+        is_dull = run.state == "COMPLETED" and not note.gpus and not note.fault_node
+        if not (is_dull or run_note.is_foreign(comment) or notes.get(run.key) == note):
             try:
-                run_comments.write(entry, run_note.as_text(note))
+                run_comments.write(run.job, changed := run_note.as_text(notes | {run.key: note}))
+                comment = changed
             except Refusal as error:
-                print(f"Job {entry.job} gets its note later: {error}", flush=True)
-                return
+                print(f"Job {run.job} gets its note later: {error}", flush=True)
+                return comment
         (self._waiting / name).unlink()
         if (self._reports / name).stat().st_size != size:
             (self._waiting / name).touch()
+        return comment
 
     def _read(self, name: str) -> list[dict[str, Any]]:
         reports = []

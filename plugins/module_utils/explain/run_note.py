@@ -1,12 +1,15 @@
-"""What the nodes saw of one run of a job. It is kept in that run's accounting record, so this is a stored format."""
+"""What the nodes saw of one run of a job. It is kept in the job's accounting records, so this is a stored format."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
 MARK = "railyard/"
 FORMAT = 1
+MOST_NOTES = 20
 # These checks are about a GPU itself.
 GPU_CHECKS = ("xid", "gpus", "memory", "nvlink")
 
@@ -34,21 +37,29 @@ class RunNote(NamedTuple):
     fault_fatal: int = 0
 
 
-def as_text(note: RunNote) -> str:
-    """Slurm's database does not escape a comment, so this has neither quotes nor backslashes."""
-    return f"{MARK}{FORMAT}?{urlencode({key: value for key, value in note._asdict().items() if value})}"
+def as_text(notes: Mapping[str, RunNote]) -> str:
+    """`notes` are by the key of each run's record.
+
+    A comment can only be given to a job's latest run, so it may also hold the notes that came late for earlier ones.
+    Slurm's database does not escape a comment, so this has neither quotes nor backslashes.
+    """
+    parts = (
+        urlencode({"run": key} | {name: value for name, value in note._asdict().items() if value})
+        for key, note in list(notes.items())[-MOST_NOTES:]
+    )
+    return f"{MARK}{FORMAT}?{';'.join(parts)}"
 
 
-def read(comment: str) -> RunNote | None:
-    """None for a comment that is not Railyard's, is damaged, or has a newer format."""
-    if not comment.startswith(f"{MARK}{FORMAT}?"):
-        return None
-    defaults = RunNote._field_defaults
-    try:
-        pairs = parse_qsl(comment.partition("?")[2])
-        return RunNote(**{key: type(defaults[key])(value) for key, value in pairs if key in defaults})
-    except ValueError:
-        return None
+def read(comments: str) -> dict[str, RunNote]:
+    """Takes comments one to a line, of which the later count. What is foreign, damaged or newer is passed over."""
+    notes, defaults = {}, RunNote._field_defaults
+    for comment in comments.splitlines():
+        for part in comment.partition("?")[2].split(";") if comment.startswith(f"{MARK}{FORMAT}?") else ():
+            with suppress(ValueError, KeyError):
+                pairs = dict(parse_qsl(part))
+                values = {name: type(defaults[name])(value) for name, value in pairs.items() if name in defaults}
+                notes[pairs["run"]] = RunNote(**values)
+    return notes
 
 
 def is_foreign(comment: str) -> bool:

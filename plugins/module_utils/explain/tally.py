@@ -53,7 +53,7 @@ class Tally:
         # Less than its GPUs, if it was suspended for a while.
         mean_gpus = run.gpus * run.seconds / (end - start)
         self._add_to_nodes(run, start, end, mean_gpus)
-        note = run_note.read(run.system_comment)
+        note = run_note.read(run.system_comment).get(run.key)
         self._add_loss(run, note, mean_gpus)
         if note and note.gpus:
             self.sampled_runs += 1

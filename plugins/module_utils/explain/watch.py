@@ -73,6 +73,7 @@ class Watch:
     holds_all_gpus: bool
     ended: float = 0
     use: dict[str, GpuUse] = field(default_factory=dict)
+    sampled_at: float = 0
     fault: Fault | None = None
     # The node's verdict in the first round after the end.
     afterwards: str = ""
@@ -80,8 +81,9 @@ class Watch:
     reported_age: float = 0
 
     def add_samples(self, samples: Mapping[str, Sample], taken: float) -> None:
-        if taken < self.began or 0 < self.ended < taken:
+        if taken < self.began or taken == self.sampled_at or 0 < self.ended < taken:
             return
+        self.sampled_at = taken
         for bus_id in samples.keys() & self.bus_ids:
             sample = samples[bus_id]
             use = self.use.setdefault(bus_id, GpuUse(samples=0, busy_sum=0, busiest=0, memory_mib=0, total_mib=0))

@@ -31,6 +31,11 @@ def ask(argv: Sequence[str], timeout: float = ANSWER_SECONDS) -> str:
     return outcome.stdout
 
 
+def moment(shown: str) -> int:
+    """Reads a time or a count. Gives 0 for words such as Unknown and None."""
+    return int(shown) if shown.isdecimal() else 0
+
+
 def accounting_rows(fields: Sequence[str], options: Sequence[str]) -> Iterator[list[str]]:
     # Users choose some of the texts, and could forge a row with any separator that they can guess.
     separator = f"<{secrets.token_hex(4)}>"

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from ..errors import Refusal
-from . import client, commands, hostlist
+from . import client, commands, hostlist, run_comments
+from .client import moment
 
 DAY = 86400
 # Slurm builds a whole answer in memory, so a busy cluster is asked a day at a time.
 FEW_RECORDS, LONGEST_SLICE = 10_000, 16 * DAY
+JOBS_PER_QUERY = 500
 FIELDS = (
     *("DBIndex", "JobID", "User", "Account", "Partition", "State", "Start", "End", "ElapsedRaw"),
     *("AllocTRES", "NodeList", "FailedNode", "SystemComment", "JobName"),
@@ -39,6 +42,8 @@ class Run(NamedTuple):
     failed_node: str = ""
     system_comment: str = ""
     name: str = ""
+    # The database's own key for this record.
+    key: str = ""
 
 
 class Outage(NamedTuple):
@@ -67,11 +72,6 @@ def gpus_in(resources: str) -> int:
     return int(counts[""]) if "" in counts else sum(map(int, counts.values()))
 
 
-def moment(shown: str) -> int:
-    """0 for words such as Unknown and None."""
-    return int(shown) if shown.isdecimal() else 0
-
-
 def as_argument(seconds: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
 
@@ -80,7 +80,8 @@ def runs(start: int, end: int) -> Iterator[Run]:
     """Every run that held resources between these times, once. `end` is not in the future."""
     suspended: dict[str, Run] = {}
     for row in _started_rows(start, end):
-        index, job, user, account, partition, state, began, ended, elapsed, resources, nodes, *texts = row
+        key, job, user, account, partition, state, began, ended, elapsed, resources, nodes, *texts = row
+        failed_node, comment, name = texts
         if not elapsed.isdecimal():
             raise Refusal(f"Slurm printed {row!r:.200}, which does not describe a job.")
         first, last = int(began), moment(ended)
@@ -89,11 +90,12 @@ def runs(start: int, end: int) -> Iterator[Run]:
         crosses_an_edge = first < start or not 0 < last <= end
         seconds = min(last or end, end) - max(first, start) if crosses_an_edge else int(elapsed)
         word = state.partition(" ")[0]
-        run = Run(job, user, account, partition, word, first, last, max(seconds, 0), gpus_in(resources), nodes, *texts)
+        held = (max(seconds, 0), gpus_in(resources), nodes)
+        run = Run(job, user, account, partition, word, first, last, *held, failed_node, comment, name, key)
         # The answer for a job that still runs may be minutes old.
         held_until = last or time.time() - client.ANSWER_SECONDS
         if crosses_an_edge and int(elapsed) < held_until - first:
-            suspended[index] = run
+            suspended[key] = run
         else:
             yield run
     yield from _without_suspensions(suspended, start, end)
@@ -117,12 +119,39 @@ def _started_rows(start: int, end: int) -> Iterator[list[str]]:
 def _without_suspensions(suspended: dict[str, Run], start: int, end: int) -> Iterator[Run]:
     """Only the database knows on which side of the period's edge a job was suspended."""
     jobs = sorted({run.job for run in suspended.values()})
-    for offset in range(0, len(jobs), 500):
-        options = ["--allusers", "--allocations", "--truncate", f"--jobs={','.join(jobs[offset : offset + 500])}"]
-        for index, elapsed in client.accounting_rows(("DBIndex", "ElapsedRaw"), [*options, *_between(start, end)]):
-            if index in suspended:
-                yield suspended.pop(index)._replace(seconds=moment(elapsed))
+    for offset in range(0, len(jobs), JOBS_PER_QUERY):
+        options = [
+            "--allusers",
+            "--allocations",
+            "--truncate",
+            f"--jobs={','.join(jobs[offset : offset + JOBS_PER_QUERY])}",
+        ]
+        for key, elapsed in client.accounting_rows(("DBIndex", "ElapsedRaw"), [*options, *_between(start, end)]):
+            if key in suspended:
+                yield suspended.pop(key)._replace(seconds=moment(elapsed))
     yield from suspended.values()
+
+
+def with_later_comments(found: Iterable[Run]) -> Iterator[Run]:
+    """Gives a requeued run the comments of all its job's records, one to a line, since a later one may be about it."""
+    waiting: list[Run] = []
+    for run in found:
+        if run.state == "REQUEUED" and run.gpus:
+            waiting.append(run)
+        else:
+            yield run
+        if len(waiting) == JOBS_PER_QUERY:
+            yield from _with_all_comments(waiting)
+            waiting = []
+    if waiting:
+        yield from _with_all_comments(waiting)
+
+
+def _with_all_comments(requeued: list[Run]) -> Iterator[Run]:
+    comments: defaultdict[str, list[str]] = defaultdict(list)
+    for entry in run_comments.entries({run.job for run in requeued}):
+        comments[entry.job].append(entry.comment)
+    return (run._replace(system_comment="\n".join(comments[run.job])) for run in requeued)
 
 
 def _between(start: int, end: int) -> list[str]:

@@ -11,13 +11,14 @@ from typing import NamedTuple
 from .. import programs
 from ..errors import Refusal
 from . import client, hostlist
-from .history import DAY, gpus_in, moment
+from .client import moment
+from .history import DAY, gpus_in
 
 JOB_ID = re.compile(r"[0-9]{1,10}([_+][0-9]{1,10})?")
 FIELDS = (
     *("JobID", "JobIDRaw", "User", "UID", "State", "Submit", "Start", "End", "ElapsedRaw", "ExitCode", "NodeList"),
     *("FailedNode", "AllocTRES", "TimelimitRaw", "TotalCPU", "TRESUsageInTot", "MaxRSSNode", "MaxRSSTask"),
-    *("SystemComment", "JobName", "WorkDir"),
+    *("DBIndex", "SystemComment", "JobName", "WorkDir"),
 )
 # Slurm 23.11 lacks these.
 LATER_FIELDS = ("StdOut", "StdErr")
@@ -60,6 +61,8 @@ class Record:
     cpus: int = 0
     memory_bytes: int = 0
     cpu_seconds: float = 0
+    # The database's own key for this record, and the comments of all the job's records, one to a line.
+    key: str = ""
     system_comment: str = ""
     output_files: Sequence[str] = ()
     steps: list[Step] = field(default_factory=list)
@@ -101,6 +104,10 @@ def parse_records(rows: Sequence[dict[str, str]]) -> list[Record]:
         if runs and (runs[-1].uid != record.uid or 0 < runs[-1].end < record.submitted - DAY):
             runs.clear()
         runs.append(record)
+    for runs in by_job.values():
+        comments = "\n".join(record.system_comment for record in runs)
+        for record in runs:
+            record.system_comment = comments
     return [record for runs in by_job.values() for record in runs]
 
 
@@ -133,6 +140,7 @@ def _record(row: dict[str, str]) -> Record:
         cpus=_amount(row["AllocTRES"], "cpu"),
         memory_bytes=_amount(row["AllocTRES"], "mem"),
         cpu_seconds=seconds_in(row["TotalCPU"]),
+        key=row["DBIndex"],
         system_comment=row["SystemComment"],
         output_files=list(dict.fromkeys(_file_name(pattern, row, nodes) for pattern in patterns if pattern)),
     )

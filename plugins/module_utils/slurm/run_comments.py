@@ -1,4 +1,4 @@
-"""Writes a comment into the accounting record of one run of a job. It lasts as long as that record."""
+"""The comment in a job's accounting records. It lasts as long as they do."""
 
 from __future__ import annotations
 
@@ -6,31 +6,34 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from . import client
-from .history import as_argument, moment
 
 
 class Entry(NamedTuple):
+    """The record of one run."""
+
+    # The database's own key for it.
+    key: str
     # As SLURM_JOB_ID has it. An array's last task has the array's own number.
     number: str
     job: str
     state: str
+    # 0 for what has not happened yet.
     start: int
     end: int
     comment: str
 
 
-def entries(numbers: Collection[str]) -> list[Entry]:
-    fields = ("JobIDRaw", "JobID", "State", "Start", "End", "SystemComment")
-    rows = client.accounting_rows(fields, ["--allusers", "--allocations", f"--jobs={','.join(sorted(numbers))}"])
+def entries(jobs: Collection[str]) -> list[Entry]:
+    """Each job's are in order of time."""
+    fields = ("Submit", "DBIndex", "JobIDRaw", "JobID", "State", "Start", "End", "SystemComment")
+    rows = client.accounting_rows(fields, ["--allusers", "--allocations", f"--jobs={','.join(sorted(jobs))}"])
     return [
-        Entry(number, job, state.partition(" ")[0], moment(start), moment(end), comment)
-        for number, job, state, start, end, comment in rows
-        if moment(start)
+        Entry(key, number, job, state.partition(" ")[0], client.moment(start), client.moment(end), comment)
+        for _, key, number, job, state, start, end, comment in sorted(rows, key=lambda row: client.moment(row[0]))
     ]
 
 
-def write(entry: Entry, comment: str) -> None:
-    """Without the times, Slurm would change the job's latest run."""
-    times = [f"StartTime={as_argument(entry.start)}", f"EndTime={as_argument(entry.start + 1)}"]
-    change = ["modify", "job", "where", f"JobID={entry.job}", *times, "set", f"SystemComment={comment}"]
+def write(job: str, comment: str) -> None:
+    """Slurm lets only the record of the job's latest run be changed."""
+    change = ["modify", "job", "where", f"JobID={job}", "set", f"SystemComment={comment}"]
     client.ask(["sacctmgr", "--immediate", "--quiet", *change], 60)
