@@ -44,7 +44,7 @@ class Incident(NamedTuple):
         text = re.sub(r"^railyard \w+: (\w[\w-]*( (asked|started|done|failed))?: )?", "", self.reason)
         text = re.sub(r" \((order \d+|and \d+ more)\)| ?\[[^\]]*@[^\]]*\]", "", text)
         text = re.sub(r"\b[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}(\.\d)?\b", "N", text).replace(self.node, "NODE")
-        return re.sub(r"\d+", "N", text).strip()[:80] or NO_REASON
+        return re.sub(r"(?<![^\W_])\d+", "N", text).strip()[:80] or NO_REASON
 
 
 class KnownFault(NamedTuple):

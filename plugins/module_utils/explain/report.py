@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ..errors import Refusal
 from ..repair import lemons
 from ..slurm.history import Outage, Run, Size
-from . import incidents
+from . import incidents, words
 from .incidents import Incident, KnownFault
 from .period import Period, as_iso
 from .tally import Listed, Tally
@@ -163,7 +163,7 @@ def _described(incident: Incident, down: float) -> dict[str, Any]:
 
 
 def headline(report: Report) -> str:
-    used, idle, down, lost = (f"{report['shares'][share]:.1%}" for share in SHARES)
+    used, idle, down, lost = (words.percent(report["shares"][share]) for share in SHARES)
     return f"{used} of the GPU time was used, {idle} idle, {down} down, and an estimated {lost} lost to faults."
 
 

@@ -47,7 +47,7 @@ def render(report: Report) -> str:
         "Nodes over time": _timeline(report),
         "Faults": _faults(report),
         "Nodes that fail more than their share": _table(
-            report["lemons"], {"node": "Node", "cause": "Usual cause", "faults": "Faults", "expected": "Its share"}
+            report["lemons"], {"node": "Node", "cause": "Usual cause", "faults": "Faults", "expected": "Expected"}
         ),
         "Longest outages from faults": _longest_outages(report),
         "Runs that a fault ended": _table(
@@ -73,7 +73,8 @@ def _shares(report: Report) -> str:
     details = {key: f"{_number(report['gpu_hours'][key])} GPU hours" for key in SHARES}
     details["down"] += f", {_number(report['planned_down_gpu_hours'])} of them planned"
     tiles = (
-        _tile(f'<i class="{key}"></i>{LABELS[key]}', f"{report['shares'][key]:.1%}", details[key]) for key in SHARES
+        _tile(f'<i class="{key}"></i>{LABELS[key]}', words.percent(report["shares"][key]), details[key])
+        for key in SHARES
     )
     return f'<div class="bar">{bar}</div><dl>{"".join(tiles)}</dl>'
 
