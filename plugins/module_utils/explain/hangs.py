@@ -82,7 +82,10 @@ def judge(job: str, nodes: Sequence[str], look: Callable[[int], Sighting]) -> Ve
         first, others = stopped[0], {(each.node, each.number) for each in stopped[1:]}
         more = f", and so have {count} more" if (count := len(others - {(first.node, first.number)})) else ""
         what = f"It hangs, because {first} has been stopped by a signal{more}."
-        advice = f"Run `scancel --signal=CONT --full {job}` to let it go on, or requeue the job."
+        # Slurm's own signals reach only its tasks, and not the ranks that a launcher such as torchrun has started.
+        pids = " ".join(str(each.pid) for each in stopped if each.node == first.node)
+        resume = f"srun --jobid={job} --overlap -N1 -n1 -w {first.node} sh -c 'kill -CONT {pids}'"
+        advice = f"Run `{resume}` to let it go on, or requeue the job."
         return Verdict("hung", "job", what, advice, first.node, first.number)
     if silent := [node for node in nodes if node not in seen.addresses]:
         what = f"It has its nodes, but its processes could not be looked at on {some_of(silent, 4)}."

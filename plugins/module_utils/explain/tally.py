@@ -50,21 +50,19 @@ class Tally:
         self.runs += 1
         self.allocated += run.gpus * run.seconds
         self.by_account[run.account] += run.gpus * run.seconds
-        # Less than its GPUs, if it was suspended for a while.
-        mean_gpus = run.gpus * run.seconds / (end - start)
-        self._add_to_nodes(run, start, end, mean_gpus)
+        self._add_to_nodes(run, start, end)
         note = run_note.read(run.system_comment).get(run.key)
-        self._add_loss(run, note, mean_gpus)
+        self._add_loss(run, note)
         if note and note.gpus:
             self.sampled_runs += 1
             if idle := note.idle_gpus * run.seconds:
                 self.held_idle += idle
                 _keep(self.costliest_idle, Listed(idle, run, f"{note.idle_gpus} of {run.gpus}"))
 
-    def _add_to_nodes(self, run: Run, start: int, end: int, mean_gpus: float) -> None:
+    def _add_to_nodes(self, run: Run, start: int, end: int) -> None:
         if not (nodes := _nodes_of(run.nodes)):
             return
-        on_each = mean_gpus / len(nodes)
+        on_each = run.gpus / len(nodes)
         self.timeline.add(nodes, start, end, on_each)
         for node in nodes:
             self.by_node[node] += on_each * (end - start)
@@ -74,7 +72,7 @@ class Tally:
                 for incident in self._incidents[node][touched]:
                     self.allocated_while_down[incident] += on_each * Period(start, end).overlap(*incident[1:3])
 
-    def _add_loss(self, run: Run, note: run_note.RunNote | None, mean_gpus: float) -> None:
+    def _add_loss(self, run: Run, note: run_note.RunNote | None) -> None:
         if note and blame.is_gpu_fault(run.state, run.end, note):
             struck, remark = min(note.fault_time, run.end or note.fault_time), f"{note.fault_node}: {note.fault_text}"
         elif blame.is_node_failure(run.state, run.failed_node):
@@ -84,7 +82,7 @@ class Tally:
         # Slurm does not know when a job last saved its work. On average that was half an interval ago.
         has_saved = struck - run.start > self._checkpoint_seconds
         since = struck - self._checkpoint_seconds / 2 if has_saved else run.start
-        if lost := mean_gpus * self._period.overlap(since, run.end):
+        if lost := run.gpus * self._period.overlap(since, run.end):
             self.hit_runs += 1
             self.lost += lost
             _keep(self.costliest_hit, Listed(lost, run, remark))

@@ -18,7 +18,7 @@ DAY = 86400
 FEW_RECORDS, LONGEST_SLICE = 10_000, 16 * DAY
 JOBS_PER_QUERY = 500
 FIELDS = (
-    *("DBIndex", "JobID", "User", "Account", "Partition", "State", "Start", "End", "ElapsedRaw"),
+    *("DBIndex", "JobID", "User", "Account", "Partition", "State", "Start", "End"),
     *("AllocTRES", "NodeList", "FailedNode", "SystemComment", "JobName"),
 )
 
@@ -34,7 +34,7 @@ class Run(NamedTuple):
     start: int
     # 0 while it runs.
     end: int
-    # How long it held its resources within the period. Time that it spent suspended does not count.
+    # How long it held its GPUs within the period. A suspended job keeps them.
     seconds: int
     gpus: int
     # As a host list.
@@ -78,27 +78,15 @@ def as_argument(seconds: int) -> str:
 
 def runs(start: int, end: int) -> Iterator[Run]:
     """Every run that held resources between these times, once. `end` is not in the future."""
-    suspended: dict[str, Run] = {}
     for row in _started_rows(start, end):
-        key, job, user, account, partition, state, began, ended, elapsed, resources, nodes, *texts = row
-        failed_node, comment, name = texts
-        if not elapsed.isdecimal():
-            raise Refusal(f"Slurm printed {row!r:.200}, which does not describe a job.")
+        key, job, user, account, partition, state, began, ended, resources, nodes, failed_node, comment, name = row
         first, last = int(began), moment(ended)
-        if first >= end or 0 < last < start:
-            continue
-        crosses_an_edge = first < start or not 0 < last <= end
-        seconds = min(last or end, end) - max(first, start) if crosses_an_edge else int(elapsed)
-        word = state.partition(" ")[0]
-        held = (max(seconds, 0), gpus_in(resources), nodes)
-        run = Run(job, user, account, partition, word, first, last, *held, failed_node, comment, name, key)
-        # The answer for a job that still runs may be minutes old.
-        held_until = last or time.time() - client.ANSWER_SECONDS
-        if crosses_an_edge and int(elapsed) < held_until - first:
-            suspended[key] = run
-        else:
-            yield run
-    yield from _without_suspensions(suspended, start, end)
+        if not key.isdecimal():
+            raise Refusal(f"Slurm printed {row!r:.200}, which does not describe a job.")
+        if first < end and not 0 < last < start:
+            held = (max(min(last or end, end) - max(first, start), 0), gpus_in(resources), nodes)
+            word = state.partition(" ")[0]
+            yield Run(job, user, account, partition, word, first, last, *held, failed_node, comment, name, key)
 
 
 def _started_rows(start: int, end: int) -> Iterator[list[str]]:
@@ -114,22 +102,6 @@ def _started_rows(start: int, end: int) -> Iterator[list[str]]:
                     yield row
         width = min(2 * width, LONGEST_SLICE) if len(present) < FEW_RECORDS else DAY
         earlier, start = present, until
-
-
-def _without_suspensions(suspended: dict[str, Run], start: int, end: int) -> Iterator[Run]:
-    """Only the database knows on which side of the period's edge a job was suspended."""
-    jobs = sorted({run.job for run in suspended.values()})
-    for offset in range(0, len(jobs), JOBS_PER_QUERY):
-        options = [
-            "--allusers",
-            "--allocations",
-            "--truncate",
-            f"--jobs={','.join(jobs[offset : offset + JOBS_PER_QUERY])}",
-        ]
-        for key, elapsed in client.accounting_rows(("DBIndex", "ElapsedRaw"), [*options, *_between(start, end)]):
-            if key in suspended:
-                yield suspended.pop(key)._replace(seconds=moment(elapsed))
-    yield from suspended.values()
 
 
 def with_later_comments(found: Iterable[Run]) -> Iterator[Run]:
