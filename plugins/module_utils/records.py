@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 RECORD_FORMAT = 1
+# Raised when a default changes that could break jobs. A cluster keeps the number with which it was created.
+NEWEST_DEFAULTS = 2
 COMPUTE_GROUPS = ("gpu_nodes", "cpu_nodes")
 REQUIRED_GROUPS = ("slurm_controller", "gpu_nodes")
 GROUPS = (*REQUIRED_GROUPS, "slurm_login", "cpu_nodes", "nfs_server", "monitoring")
@@ -23,6 +25,15 @@ REPAIR_UNITS = ("/etc/systemd/system/railyard-repair.service", "/etc/systemd/sys
 LEDGER_AT_BOOT = "/etc/systemd/system/multi-user.target.wants/railyard-ledger.service"
 RECORDER_AT_BOOT = "/etc/systemd/system/multi-user.target.wants/railyard-recorder.service"
 JOB_COMMAND = "/usr/local/bin/railyard-job"
+TIMER_AT_BOOT = "/etc/systemd/system/timers.target.wants/{}.timer"
+MEMBER_SYNC, QUOTAS = "railyard-members", "railyard-quotas"
+# Each exists while the role directory, or the role workspace, is in use.
+SSSD_CONF = "/etc/sssd/conf.d/railyard.conf"
+WORKSPACE_MARK = "/etc/railyard/workspace"
+PERF_SETTINGS = "/etc/sysctl.d/90-railyard-perf.conf"
+QUOTA_SETTINGS = "/etc/railyard/quotas.json"
+# Start-up files of a `module` command that is not the distribution's Lmod.
+OTHER_MODULE_COMMANDS = ("/etc/profile.d/modules.sh", "/etc/profile.d/z00_lmod.sh")
 # It takes the place of rdma-core's rule of the same name.
 RDMA_NAMING_RULE = "/etc/udev/rules.d/60-rdma-persistent-naming.rules"
 
@@ -118,6 +129,10 @@ class Status(TypedDict):
     slurm_version: str | None
     slurm_is_schedmd: bool
     slurm_running: bool
+    # The path of a slurm.conf that Railyard did not write.
+    foreign_slurm_conf: NotRequired[str | None]
+    # The public half of its Ed25519 host key, as sshd's files write it.
+    ssh_host_key: NotRequired[str | None]
     cluster_id: str | None
 
 
@@ -181,6 +196,9 @@ class StackFindings(TypedDict, total=False):
     # The files whose presence shows that a feature is turned on.
     hooks: list[str]
     apt_answer: AptAnswer
+    # The release of each toolkit in /usr/local, such as 13.0.
+    cuda_toolkits: list[str]
+    mig_gpus: int
 
 
 class StackStatus(StackFindings):
@@ -241,10 +259,16 @@ class Node(TypedDict):
     # From its leaf switch upwards.
     switches: list[str]
     nvlink_domain: str | None
+    # The other hosts trust this key to say which user is connecting.
+    ssh_host_key: NotRequired[str]
+    # The directory of each environment module's software.
+    modules: NotRequired[dict[str, str]]
 
 
 class Cluster(TypedDict):
     format: int
+    # Missing, which counts as 1, in a cluster that version 0.1.0 built or that was adopted.
+    defaults: NotRequired[int]
     id: str
     name: str
     user_ids: dict[str, list[int]]

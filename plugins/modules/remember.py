@@ -69,7 +69,7 @@ from ..module_utils.disk import write_atomically
 from ..module_utils.errors import Refusal
 from ..module_utils.module import Changes, run_module
 from ..module_utils.munge import keys
-from ..module_utils.records import RECORD_FORMAT, Cluster
+from ..module_utils.records import NEWEST_DEFAULTS, RECORD_FORMAT, Cluster
 from ..module_utils.store import SPARE_CLUSTER, Store
 
 ARGUMENTS = {
@@ -86,7 +86,12 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     with store.locked(read_only=module.check_mode):
         stored = store.cluster()
         cluster = stored or Cluster(
-            format=RECORD_FORMAT, id=str(uuid.uuid4()), name=params["cluster_name"], user_ids={}, group_ids={}
+            format=RECORD_FORMAT,
+            defaults=NEWEST_DEFAULTS,
+            id=str(uuid.uuid4()),
+            name=params["cluster_name"],
+            user_ids={},
+            group_ids={},
         )
         if not stored:
             changes.note(f"create the record of cluster {cluster['name']}")

@@ -39,6 +39,7 @@ from ..module_utils.health import status
 from ..module_utils.module import Changes, run_module
 from ..module_utils.repair import status as repair_status
 from ..module_utils.scheduler import choice
+from ..module_utils.slurm import member_sync
 
 ARGUMENTS: dict[str, Any] = {}
 
@@ -48,7 +49,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     states, repairs = repair_status.join(scheduler.nodes())
     running = [job for job in scheduler.jobs() if job.phase in ("running", "ending")]
     cluster = status.lines(states, scheduler.job_counts(), running, scheduler.reservations())
-    return {"lines": [*cluster, *repairs, run.latest_headline(), *schedule.status_lines()]}
+    return {"lines": [*cluster, *repairs, run.latest_headline(), *schedule.status_lines(), *member_sync.status_lines()]}
 
 
 if __name__ == "__main__":

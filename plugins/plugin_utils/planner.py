@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..module_utils.errors import Finding, Refusal, describe
 from ..module_utils.records import Node
 from . import installs, released_view, report, values
-from .components import topology, weka
+from .components import topology, weka, workspace
 from .plan_types import Plan, Refused
 from .planning import (
     cluster_checks,
@@ -110,6 +110,8 @@ def _check_hosts(inputs: Inputs, addresses: Addresses) -> tuple[list[Finding], l
         faults += mounts.check_answers(host)
         if inputs.stored:
             faults += host_checks.check_against_controller(host, inputs.stored, release)
+        if inputs.stored and "adopt" not in inputs.roles:
+            faults += host_checks.check_foreign_slurm(host)
         if host.is_gpu_node:
             needs_driver = inputs.drivers_are_final or not gpu_stack.awaits_driver(host)
             faults += expectations.check_gpu_node(host, peers, recorded.get(identity.node_name(host)), needs_driver)
@@ -151,6 +153,10 @@ def _records(inputs: Inputs, contexts: dict[str, HostContext]) -> tuple[dict[str
         records[name] = node_record.record(
             host, context.address, switches[name], stored.get(name), weka.slurm_keys(host)
         )
+        if key := workspace.trusted_key(context):
+            records[name]["ssh_host_key"] = key
+        if modules := context.ask(workspace.modules):
+            records[name]["modules"] = modules
     return records, warnings
 
 

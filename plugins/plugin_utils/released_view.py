@@ -76,7 +76,7 @@ def _host(context: HostContext) -> View:
         "address": context.address,
         "duties": slurm_plan["duties"],
         "has_users": context.ask(example.plan_host) is not None,
-        "script_kinds": context.ask(scripts.plan_host)["kinds"],
+        "script_kinds": [kind for kind in context.ask(scripts.plan_host)["kinds"] if kind not in ("all", "controller")],
         "slurm_packages": slurm_plan["packages"],
         "gpu_devices": slurm_plan["gpu_devices"],
         "restrict_ssh": slurm_plan["restrict_ssh"],

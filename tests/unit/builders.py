@@ -152,6 +152,7 @@ def memory(earlier=None, **state):
     cluster = earlier and {
         "format": 1,
         "id": "ours",
+        "defaults": 2,
         "name": earlier["slurm"]["cluster_name"],
         "user_ids": {user["name"]: [user["uid"], user["gid"]] for user in earlier["users"]},
         "group_ids": {group["name"]: group["gid"] for group in earlier["groups"]},

@@ -37,7 +37,7 @@ def test_run_passes_options_on(tmp_path):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["run", "sight", "-i", "a,"], "Choose accept, backup, destroy"),
+        (["run", "sight", "-i", "a,"], "Choose accept, adopt, backup, destroy"),
         (["run", "site", "-i", "/absent"], "does not exist"),
         (["run", "site", "-i", "a,", "-K"], "asks a question"),
         (["lab", "up", "--nodes", "0"], "Choose 1 to"),

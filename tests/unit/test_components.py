@@ -20,7 +20,7 @@ from plugins.plugin_utils.variables import specs, specs_by_role
 ROOT = Path(__file__).parents[2]
 ROLES = sorted(path.name for path in (ROOT / "roles").iterdir())
 # These make the plan, follow it or sum it up, so they read all of it and the other roles' results.
-DRIVE_THE_RUN = {"preflight", "cluster", "verify", "upgrade"}
+DRIVE_THE_RUN = {"preflight", "cluster", "verify", "upgrade", "adopt"}
 # Each is the body of a playbook, and its variables are that playbook's arguments.
 PLAYBOOKS = {path.stem for path in ROOT.glob("playbooks/*.yml")} - {"image"}
 # Each lists the roles that its role needs.

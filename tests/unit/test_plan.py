@@ -28,6 +28,7 @@ def test_a_healthy_cluster_has_no_findings():
         ({"state": {"free_mib": {"/": 9000, "/var": 5}}}, "/var has 5 MiB"),
         ({"state": {"slurm_version": "25.05.1-1"}}, "newer than the controller's 24.11"),
         ({"state": {"slurm_running": True}}, "Railyard did not set up"),
+        ({"state": {"foreign_slurm_conf": "/etc/slurm/slurm.conf"}}, "Railyard did not set up"),
         ({"state": {"user_ids": {"slurm": [990, 990]}}}, "uid 64030"),
         ({"railyard_network": "10.0.0.0/8"}, "no IPv4 address in 10.0.0.0/8"),
     ],

@@ -20,7 +20,7 @@ LAYERS = [
     {"health"},
     {"acceptance", "munge", "upgrade"},
     {"backup", "providers"},
-    {"repair"},
+    {"adoption", "repair"},
     {"explain"},
 ]
 # All of Slurm's own components. Other code reaches Slurm through scheduler/interface.py.
@@ -29,7 +29,8 @@ SLURMS_OWN = (
     "plugins/module_utils/scheduler/slurm.py",
     "plugins/modules/slurm_",
     "roles/slurm/",
-    # Its authentication, its upgrade and its backup.
+    # Its authentication, its upgrade, its backup and its adoption.
+    "plugins/module_utils/adoption/",
     "plugins/module_utils/munge/",
     "plugins/module_utils/upgrade/slurm.py",
     "plugins/module_utils/backup/slurm_data.py",

@@ -77,7 +77,24 @@ def test_pitfall_the_end_of_one_job_spares_the_same_users_other_job(cluster):
         assert "sleep 2999" in commands
         assert "sleep 2998" not in commands
         assert cluster.job_state(survivor) == "RUNNING"
-        assert cluster.host("gpu01").file("/dev/shm/kept").exists
+        assert cluster.user(f"srun --jobid={survivor} --overlap test -e /dev/shm/kept").rc == 0
+
+
+def test_each_job_has_its_own_tmp_and_shm(cluster):
+    assert cluster.user("srun -w gpu01 touch /tmp/left /dev/shm/left").rc == 0
+    assert "left" not in cluster.user("srun -w gpu01 ls /tmp /dev/shm").stdout
+    eventually(lambda: not cluster.root("gpu01", "find /tmp /dev/shm /var/lib/slurm/job-tmp -name left || true"))
+
+
+def test_a_job_reaches_its_other_node_over_ssh_without_a_key(cluster):
+    assert "id_" not in cluster.user("ls ~/.ssh").stdout
+    ran = cluster.user("srun -N2 -w gpu01,gpu02 sh -c '[ $(hostname) = gpu02 ] || ssh -o BatchMode=yes gpu02 hostname'")
+    assert ran.stdout == "gpu02\n", ran.stderr
+
+
+def test_a_researcher_has_modules_and_a_job_that_can_never_run_is_refused(cluster):
+    assert cluster.user("bash -lc 'module load nccl && srun printenv NCCL_HOME'").stdout == "/usr\n"
+    assert "submission failed" in cluster.user("sbatch -N3 --wrap true").stderr
 
 
 def test_pitfall_gres_needs_no_nvml(cluster):

@@ -79,9 +79,7 @@ def test_keys_partitions_accounts_and_qos(cluster):
     assert all(part in shown for part in ("MaxArraySize = 4242", "PriorityWeightAge = 0", "MaxTime=00:30:00"))
     assert "vision|3" in cluster.root("login", "sshare -nP -o Account,RawShares").split()
     assert cluster.user("srun --gpus=2 printenv SLURM_JOB_ACCOUNT SLURM_JOB_QOS").stdout.split() == ["vision", "small"]
-    too_large = cluster.user("sbatch --parsable -o /dev/null --gpus=3 --wrap true").stdout.strip()
-    eventually(lambda: cluster.root("ctl", f"squeue -h -j {too_large} -o %r") == "QOSMaxGRESPerJob")
-    cluster.user(f"scancel {too_large}")
+    assert "QOSMaxGRESPerJob" in cluster.user("sbatch -o /dev/null --gpus=3 --wrap true").stderr
     assert "Invalid account" in cluster.host("login", "deploy").run("srun --immediate=5 true").stderr
 
     variables["slurm_qos"] = [{"name": "small"}]

@@ -36,6 +36,7 @@ class DriverView(NamedTuple):
     version: str | None
     gpus: dict[str, DriverGpu]
     fabric_incomplete: bool = False
+    mig_gpus: int = 0
 
 
 def sysfs_bus_id(bus_id: str) -> str:
@@ -79,7 +80,8 @@ def parse_query(xml: str) -> DriverView:
         raise Refusal(f"the output of nvidia-smi cannot be read ({error})") from error
     fabric_states = {(state.text or "").strip() for state in root.findall("gpu/fabric/state")}
     version = root.findtext("kmd_version") or root.findtext("driver_version")
-    return DriverView(version, gpus, bool(fabric_states & {"Not Started", "In Progress"}))
+    mig_modes = [(mode.text or "").strip() for mode in root.findall("gpu/mig_mode/current_mig")]
+    return DriverView(version, gpus, bool(fabric_states & {"Not Started", "In Progress"}), mig_modes.count("Enabled"))
 
 
 def query() -> DriverView:

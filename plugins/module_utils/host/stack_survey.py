@@ -19,10 +19,17 @@ from ..records import (
     IPOIB_AT_BOOT,
     JOB_COMMAND,
     LEDGER_AT_BOOT,
+    MEMBER_SYNC,
     NFS_EXPORTED,
+    OTHER_MODULE_COMMANDS,
+    PERF_SETTINGS,
+    QUOTAS,
     RDMA_NAMING_RULE,
     RECORDER_AT_BOOT,
     REPAIR_UNITS,
+    SSSD_CONF,
+    TIMER_AT_BOOT,
+    WORKSPACE_MARK,
     DriverChoice,
     Machine,
     StackStatus,
@@ -48,6 +55,8 @@ PACKAGES = (
     *("rdma-core", "ibverbs-*", "infiniband-diags", "perftest", "opensm", "lldpd", "lustre-client-*", "nfs-*"),
     *("slurm*", "sackd", "libpam-slurm-adopt", "libpmix-dev", "munge", "mariadb-server"),
     *("enroot", "docker*", "moby-engine", "containerd*", "chrony", "ntpsec", "openntpd", "systemd-timesyncd"),
+    *("git", "nano", "python3-venv", "tmux", "lmod", "sssd-*", "libnss-sss", "libpam-sss", "sudo", "quota"),
+    *("apptainer", "gdrdrv-dkms", "libgdrapi", "libnccl2"),
 )
 HOOKS = (
     *hooks.ENROOT,
@@ -61,6 +70,11 @@ HOOKS = (
     LEDGER_AT_BOOT,
     RECORDER_AT_BOOT,
     JOB_COMMAND,
+    *map(TIMER_AT_BOOT.format, (MEMBER_SYNC, QUOTAS)),
+    SSSD_CONF,
+    WORKSPACE_MARK,
+    PERF_SETTINGS,
+    *OTHER_MODULE_COMMANDS,
 )
 BOOT, MODULES = Path("/boot"), Path("/lib/modules")
 
@@ -92,12 +106,19 @@ def read_stack(sysfs_root: Path, machine: Machine, view: DriverView, packages: S
         own_apt_urls=apt_sources.own_urls(),
         own_packages=sorted(path.name for path in Path(INSTALLED_MARKS).glob("*")),
         hooks=list(filter(is_in_force, HOOKS)),
+        cuda_toolkits=cuda_toolkits(Path("/usr/local")),
+        mig_gpus=view.mig_gpus,
     )
 
 
 def newest_kernel() -> str | None:
     kernels = (path.name.removeprefix("vmlinuz-") for path in BOOT.glob("vmlinuz-[0-9]*"))
     return max(kernels, key=lambda name: [int(part) for part in re.findall(r"\d+", name)], default=None)
+
+
+def cuda_toolkits(directory: Path) -> list[str]:
+    names = (compiler.parents[1].name for compiler in directory.glob("cuda-*/bin/nvcc"))
+    return sorted(found[1] for name in names if (found := re.fullmatch(r"cuda-(\d+\.\d+)", name)))
 
 
 def lacks_rdma_modules(tree: Path) -> bool:

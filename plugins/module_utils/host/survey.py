@@ -18,10 +18,16 @@ from ..hardware.catalog import NVIDIA
 from ..hardware.nvidia_smi import DriverView
 from ..hardware.sysfs import read_text
 from ..records import Gpu, Machine, Status
+from ..text import HEADER
 from . import monitoring_parts, operator_access
 from .packages import installed_versions
 
 CLUSTER_ID_FILE = Path("/etc/railyard/cluster-id")
+# Where packages, older packages and builds from source keep it.
+SLURM_CONFS = [
+    Path(folder, "slurm.conf") for folder in ("/etc/slurm", "/etc/slurm-llnl", "/usr/local/etc", "/opt/slurm/etc")
+]
+SSH_HOST_KEY = "/etc/ssh/ssh_host_ed25519_key"
 TIME_DAEMONS = ("chrony", "ntpsec", "openntpd", "systemd-timesyncd")
 
 
@@ -85,9 +91,15 @@ def read_status() -> Status:
         slurm_version=packages.get("slurm-smd") or packages.get("slurm-wlm-basic-plugins"),
         slurm_is_schedmd="slurm-smd" in packages,
         slurm_running="active" in daemons.stdout.split(),
+        foreign_slurm_conf=next((str(path) for path in SLURM_CONFS if _is_foreign(path)), None),
+        ssh_host_key=" ".join(programs.run(["ssh-keygen", "-y", "-f", SSH_HOST_KEY]).stdout.split()[:2]) or None,
         cluster_id=read_text(CLUSTER_ID_FILE) or None,
         clock=time.time(),
     )
+
+
+def _is_foreign(slurm_conf: Path) -> bool:
+    return bool(text := read_text(slurm_conf)) and not text.startswith(HEADER.strip())
 
 
 def _all_memory_mib() -> int:

@@ -70,7 +70,7 @@ def steps(
     """`busy` holds the (user, account) pairs with jobs. Of undeclared accounts, only `retired` ones are emptied."""
     commands = [command for wanted in qos for command in _qos_commands(wanted, now)]
     commands += [command for wanted in parents_first(accounts) for command in _account_commands(wanted, now)]
-    memberships = _membership_steps(accounts, now, busy, retired)
+    memberships = membership_steps(accounts, now, busy, retired)
     return Steps(commands + memberships.commands, memberships.pending)
 
 
@@ -104,9 +104,9 @@ def _qos_commands(qos: dict[str, Any], now: Database) -> list[list[str]]:
         ("Priority=", current["Priority"] or "0", qos["priority"]),
         ("MaxWall=", wall, qos["max_time"] and minutes(qos["max_time"])),
         ("MaxJobsPerUser=", current["MaxJobsPerUser"], qos["max_jobs_per_user"]),
-        ("MaxTRESPerUser=gres/gpu=", _gpus(current["MaxTRESPerUser"]), qos["max_gpus_per_user"]),
-        ("MaxTRESPerJob=gres/gpu=", _gpus(current["MaxTRESPerJob"]), qos["max_gpus_per_job"]),
-        ("GrpTRES=gres/gpu=", _gpus(current["GrpTRES"]), qos["max_gpus"]),
+        ("MaxTRESPerUser=gres/gpu=", gpus_in(current["MaxTRESPerUser"]), qos["max_gpus_per_user"]),
+        ("MaxTRESPerJob=gres/gpu=", gpus_in(current["MaxTRESPerJob"]), qos["max_gpus_per_job"]),
+        ("GrpTRES=gres/gpu=", gpus_in(current["GrpTRES"]), qos["max_gpus"]),
     )
     if row is None:
         return [["add", "qos", f"Name={qos['name']}", *settings]]
@@ -122,7 +122,7 @@ def _account_commands(account: dict[str, Any], now: Database) -> list[list[str]]
     settings = _differences(
         ("Parent=", current["ParentName"], account["parent"]),
         ("Fairshare=", current["Fairshare"], account["fairshare"]),
-        ("GrpTRES=gres/gpu=", _gpus(current["GrpTRES"]), account["max_gpus"]),
+        ("GrpTRES=gres/gpu=", gpus_in(current["GrpTRES"]), account["max_gpus"]),
         ("QOS=", ",".join(sorted(current["QOS"].split(","))), ",".join(sorted(set(account["qos"])))),
         ("DefaultQOS=", current["DefaultQOS"], account["qos"][0]),
     )
@@ -135,7 +135,7 @@ def _memberships(now: Database) -> set[tuple[str, str]]:
     return {(row["User"], row["Account"]) for row in now.associations if row["User"]}
 
 
-def _membership_steps(
+def membership_steps(
     accounts: list[dict[str, Any]], now: Database, busy: set[tuple[str, str]], retired: Collection[str]
 ) -> Steps:
     current = _memberships(now)
@@ -168,6 +168,6 @@ def _differences(*fields: tuple[str, str, object]) -> list[str]:
     ]
 
 
-def _gpus(tres: str) -> str:
+def gpus_in(tres: str) -> str:
     found = re.search(r"(?:^|,)gres/gpu=(\d+)", tres)
     return found[1] if found else ""

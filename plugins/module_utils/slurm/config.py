@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from ..host.hosts_file import SLURM_COPY, render_table
 from ..records import SPOT_NODES, Node
 from ..text import HEADER
 from ..topology import topology_conf
-from . import kept_keys, submit_filter, syntax
+from . import kept_keys, private_tmp, submit_filter, syntax
 from . import nodes as node_lines
 
 SCRIPT_RUNNERS = "/usr/local/libexec/railyard"
@@ -65,6 +65,12 @@ class ClusterSettings(TypedDict):
     release: list[int] | None
     # The uid of each user whose jobs submit_filter refuses.
     locked_users: dict[str, int]
+    # Where the nodes keep each job's own /tmp. None where jobs share the node's.
+    private_tmp_directory: NotRequired[str | None]
+    refuse_impossible_jobs: NotRequired[bool]
+    # When used GPU hours are set back to zero. None where there is no budget.
+    budget_period: NotRequired[str | None]
+    preemption: NotRequired[bool]
 
 
 def render(nodes: Mapping[str, Node], settings: ClusterSettings) -> dict[str, str]:
@@ -87,6 +93,7 @@ def render(nodes: Mapping[str, Node], settings: ClusterSettings) -> dict[str, st
     ]
     # Named files work on every build; autodetection needs one with NVML.
     gres_conf = ["AutoDetect=off", *(_node_line(node, gres) for node in compute for gres in node["gres"])]
+    tmp_directory = settings.get("private_tmp_directory")
     return {
         "slurm.conf": _file(slurm_conf),
         "gres.conf": _file(gres_conf),
@@ -94,6 +101,7 @@ def render(nodes: Mapping[str, Node], settings: ClusterSettings) -> dict[str, st
         "plugstack.conf": _file([f"include {HOST_PLUGSTACK}", *settings["plugstack"]]),
         SLURM_COPY: hosts_table(nodes),
         **_topology_file(compute, settings, syntax.get(general, "TopologyPlugin")),
+        **({private_tmp.FILE: _file(private_tmp.lines(tmp_directory))} if tmp_directory else {}),
         **({submit_filter.FILE: submit_filter.render(locked)} if (locked := settings.get("locked_users")) else {}),
     }
 
@@ -120,7 +128,9 @@ def hosts_table(nodes: Mapping[str, Node]) -> str:
         full_name = node["inventory_name"].lower()
         return [full_name, node["name"]] if full_name.startswith(node["name"] + ".") else [node["name"]]
 
-    return render_table([(node["address"], names(node)) for _, node in sorted(nodes.items())])
+    ordered = [node for _, node in sorted(nodes.items())]
+    keys = [(node["address"], key) for node in ordered if (key := node.get("ssh_host_key"))]
+    return render_table([(node["address"], names(node)) for node in ordered], keys)
 
 
 def general_settings(compute: list[Node], settings: ClusterSettings) -> dict[str, object]:
@@ -174,7 +184,16 @@ def own_settings(compute: list[Node], settings: ClusterSettings) -> dict[str, ob
         "PriorityWeightFairshare": 10000,
         "PriorityWeightQOS": 10000,
         "JobSubmitPlugins": "lua" if settings.get("locked_users") else None,
+        private_tmp.KEY: private_tmp.PLUGIN if settings.get("private_tmp_directory") else None,
+        "EnforcePartLimits": "ANY" if settings.get("refuse_impossible_jobs") else None,
     }
+    if period := settings.get("budget_period"):
+        # With safe, a job starts only if the budget covers its time limit. Without it, Slurm kills jobs half way.
+        defaults["AccountingStorageEnforce"] = "associations,limits,qos,safe"
+        defaults |= {"PriorityDecayHalfLife": 0, "PriorityUsageResetPeriod": period.upper()}
+    if settings.get("preemption"):
+        # A suspended job would keep its GPUs' memory.
+        defaults |= {"PreemptType": "preempt/qos", "PreemptMode": "REQUEUE"}
     if compute and not _sets_memory(settings["conf"]):
         # With no default, a job that names neither GPUs nor memory takes all of a node's memory.
         defaults["DefMemPerCPU"] = _memory_per_cpu(compute)

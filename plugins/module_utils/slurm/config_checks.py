@@ -37,6 +37,8 @@ def check(files: dict[str, str], directory: Path) -> None:
         raise rejection(parsed.complaint.replace(draft + "/", ""))
     plugin_directories = _plugin_directories(files["slurm.conf"])
     installed = {plugin.stem for each in plugin_directories for plugin in each.glob("*.so")}
+    # From 25.11 these have another name, and Slurm takes both.
+    installed |= {name.replace("namespace_", "job_container_") for name in installed}
     if missing := missing_plugins(files["slurm.conf"], installed):
         raise rejection(f"this Slurm has no plugin {', '.join(missing)}")
     if missing := missing_spank_plugins(files["plugstack.conf"], plugin_directories):

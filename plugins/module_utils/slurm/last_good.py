@@ -16,6 +16,8 @@ from ..text import HEADER
 DIRECTORY = STORE / "slurm"
 CHECKSUMS = STORE / "slurm.sha256.json"
 CHECKSUMS_FORMAT = 1
+# A slurm.conf that the playbook adopt found equal, for the jobs, to the foreign one. The first change is judged by it.
+ADOPTED = STORE / "adopted-slurm.conf"
 
 
 def read() -> dict[str, str]:
@@ -30,6 +32,10 @@ def read() -> dict[str, str]:
         return files if checksums == _checksums_of(files) else {}
     own = {name: text for name, text in files.items() if text.startswith((HEADER, ENTRY))}
     return own if looks_whole(own.get("slurm.conf", "")) else {}
+
+
+def adopted_conf() -> str:
+    return ADOPTED.read_text() if ADOPTED.exists() and not read() else ""
 
 
 def looks_whole(slurm_conf: str) -> bool:
@@ -49,6 +55,7 @@ def save(source: Path, files: dict[str, str]) -> None:
     for name, text in files.items():
         write_atomically(DIRECTORY / name, text.encode(), 0o644)
     write_atomically(CHECKSUMS, json.dumps({"format": CHECKSUMS_FORMAT, "files": _checksums_of(files)}).encode())
+    ADOPTED.unlink(missing_ok=True)
 
 
 def host_names(files: dict[str, str]) -> list[str]:

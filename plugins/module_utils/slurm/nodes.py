@@ -41,8 +41,11 @@ def gres_lines(machine: Machine, gpus: list[NodeGpu], node: Mapping[str, str]) -
     per_socket = cpu["cores"] // cpu["sockets"]
     as_discovered = (_sockets(node), syntax.get(node, "CoresPerSocket")) == (cpu["sockets"], str(per_socket))
     local = as_discovered and cpu["sockets"] > 1 and all(gpu.socket is not None for gpu in gpus)
+    # An operator may have another name for the GPUs' type, and both files must agree on it.
+    named = [item.split(":") for item in syntax.items(node, "Gres") if item.startswith("gpu:")]
+    own_type = named[0][1] if len(named) == 1 and len(named[0]) == 3 else None
     lines = []
-    for (kind, socket), run in groupby(gpus, lambda gpu: (gpu.type, gpu.socket if local else None)):
+    for (kind, socket), run in groupby(gpus, lambda gpu: (own_type or gpu.type, gpu.socket if local else None)):
         files = f"/dev/nvidia{_bracketed([gpu.minor for gpu in run])}"
         cores = {} if socket is None else {"Cores": f"{socket * per_socket}-{(socket + 1) * per_socket - 1}"}
         lines.append({"Name": "gpu", "Type": kind, "File": files, "Flags": "nvidia_gpu_env", **cores})

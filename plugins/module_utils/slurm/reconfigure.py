@@ -12,7 +12,7 @@ from ..errors import Refusal
 from ..host.systemd import Unit
 from ..module import Changes
 from ..store import RESTORE, STORE
-from . import commands, config, config_checks, install, last_good, node_trial, safety, trial_job
+from . import commands, config, config_checks, install, last_good, node_trial, private_tmp, safety, trial_job
 from .syntax import first_values
 
 SPARE_BYTES = 2**20
@@ -53,9 +53,11 @@ def apply(files: dict[str, str], unit_files: list[str], changes: Changes, check_
         config_checks.check(files, install.DIRECTORY)
     elif not check_mode:
         raise Refusal("slurmctld is not installed on the controller. Mend the error above, and run on that host too.")
-    old_conf, new_conf = before.get("slurm.conf", ""), files["slurm.conf"]
+    adopted = last_good.adopted_conf()
+    old_conf, new_conf = adopted or before.get("slurm.conf", ""), files["slurm.conf"]
     _refuse_threats(old_conf, new_conf, unit.active, check_mode)
-    needs_restart = bool(safety.changed_restart_keys(old_conf, new_conf))
+    _refuse_moving_tmp(before, files, unit.active)
+    needs_restart = bool(adopted or safety.changed_restart_keys(old_conf, new_conf))
     if not check_mode:
         _prepare(files, first_values(new_conf, "StateSaveLocation")[:1] or [config.STATE_DIRECTORY])
         # After a change of port or of authentication, the nodes cannot be asked until their own turn has come.
@@ -78,6 +80,14 @@ def _refuse_threats(before: str, after: str, is_running: bool, check_mode: bool)
             f"slurmctld is not running, so it cannot say whether this change would cost jobs. {how}. "
             "Run `systemctl start slurmctld` on the controller, or undo the change until site.yml has started it. "
             f"If neither works, {RESTORE}."
+        )
+
+
+def _refuse_moving_tmp(before: dict[str, str], after: dict[str, str], is_running: bool) -> None:
+    old, new = before.get(private_tmp.FILE), after.get(private_tmp.FILE)
+    if old and new and old != new and (not is_running or commands.busy_nodes()):
+        raise Refusal(
+            "slurm_private_tmp_dir cannot change while jobs may be running. Let them end, or undo that change."
         )
 
 

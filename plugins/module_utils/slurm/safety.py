@@ -15,7 +15,10 @@ NodeSettings = dict[str, dict[str, str]]
 RESTART_KEYS = (
     *("AuthType", "AuthInfo", "CredType", "SlurmUser", "SlurmdUser", "SlurmctldPort", "SlurmdPort"),
     *("StateSaveLocation", "SlurmdSpoolDir", "SelectType", "SwitchType", "ProctrackType", "JobContainerType"),
+    "NamespaceType",
 )
+# Queued jobs do not depend on these.
+KEYS_OF_RUNNING_JOBS = ("JobContainerType", "NamespaceType")
 
 
 def changed_restart_keys(before: str, after: str) -> list[str]:
@@ -28,8 +31,11 @@ def threats_to_jobs(before: str, after: str, jobs: list[Job], busy: Collection[s
     # Every partition in use counts, not only those in `before`: one made with scontrol is lost as well.
     lost = used - set(first_values(after, "PartitionName"))
     threats = [f"partition {name} still has jobs, and would be removed" for name in sorted(lost)]
-    if jobs:
-        threats += [f"{key} cannot change while there are jobs" for key in changed_restart_keys(before, after)]
+    for key in changed_restart_keys(before, after):
+        if key in KEYS_OF_RUNNING_JOBS and busy:
+            threats.append(f"{key} cannot change while jobs run")
+        elif key not in KEYS_OF_RUNNING_JOBS and jobs:
+            threats.append(f"{key} cannot change while there are jobs")
     return threats + _threats_to_nodes(node_settings(before), node_settings(after), sorted(busy))
 
 

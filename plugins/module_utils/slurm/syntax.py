@@ -7,6 +7,9 @@ from collections.abc import Mapping
 
 from ..errors import Refusal
 
+# What Railyard takes as the name of a cluster, a partition, an account or a QOS, and as that of a node.
+NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
+NODE_NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 # Keys that may stand several times; a list gives one line for each item.
 REPEATABLE = frozenset(
     ("slurmctldhost", "include", "prolog", "epilog", "prologslurmctld", "epilogslurmctld"),

@@ -16,7 +16,9 @@ class Plan(TypedDict):
 
 
 def plan_host(context: HostContext) -> Plan:
-    host, kinds = context.host, []
+    host, kinds = context.host, ["all"]
+    if "slurm_controller" in host.groups:
+        kinds.append("controller")
     if context.inputs.is_login(host):
         kinds.append("login")
     if host.runs_jobs:

@@ -5,13 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, TypedDict
 
-from ...module_utils.records import Node
-from ...module_utils.slurm import config, syntax, versions
-from ..planning import apt_sources, displaced_keys, duties, host_checks, job_access, slurm_values, users
+from ...module_utils.records import MEMBER_SYNC, Node
+from ...module_utils.slurm import config, private_tmp, syntax, versions
+from ..planning import (
+    apt_sources,
+    displaced_keys,
+    duties,
+    host_checks,
+    job_access,
+    job_rules,
+    slurm_values,
+    timers,
+    users,
+)
 from ..planning.component import Component, Package
 from ..planning.context import ClusterContext, HostContext
 from ..planning.inputs import Host, Inputs
-from ..planning.shapes import LABEL, ONE_NAME, Shape
+from ..planning.shapes import LABEL, ONE_NAME, PATH, Shape
 from . import weka
 
 MOST_DATABASE_CACHE_MIB = 4096
@@ -26,9 +36,11 @@ class Plan(TypedDict):
     gid: int
     packages: list[str]
     gpu_devices: list[str]
+    slurmd_environment: dict[str, str]
     restrict_ssh: bool
     ssh_admins: list[str]
     database_cache_mib: int
+    member_sync: timers.Timer
 
 
 class ClusterPlan(TypedDict):
@@ -43,6 +55,10 @@ class ClusterPlan(TypedDict):
     qos: list[dict[str, Any]]
     accounts: list[dict[str, Any]]
     locked_users: list[str]
+    offboarded_users: list[str]
+    # Whether a QOS refuses a job that is over one of its limits, instead of letting it wait.
+    deny_on_limit: bool
+    max_leavers: int
     # A run with only the tag users must then configure Slurm too.
     locks_change: bool
 
@@ -63,10 +79,19 @@ def plan_host(context: HostContext) -> Plan:
         gid=gid,
         packages=_package_names(host, own_duties),
         gpu_devices=[f"/dev/nvidia{gpu.minor}" for gpu in duties.gpus(host)],
+        slurmd_environment=private_tmp.SLURMD_ENVIRONMENT if job_rules.private_tmp_directory(inputs) else {},
         restrict_ssh=settings["slurm_restrict_ssh"]
         and not (inputs.is_login(host) or "slurm_controller" in host.groups),
         ssh_admins=sorted({"root", *operator, *settings["slurm_ssh_admins"]}),
         database_cache_mib=_database_cache_mib(host.machine["memory_mib"]),
+        member_sync=timers.plan(
+            host,
+            MEMBER_SYNC,
+            "slurm.member_sync",
+            "Keep Slurm's accounts in step with their Unix groups",
+            minutes=1,
+            is_wanted="controller" in own_duties and job_access.follows_groups(inputs.settings),
+        ),
     )
 
 
@@ -89,7 +114,10 @@ def plan_cluster(cluster: ClusterContext) -> ClusterPlan:
         qos=inputs.settings["slurm_qos"],
         accounts=access.accounts,
         locked_users=access.locked,
-        locks_change=access.filter_changes,
+        offboarded_users=access.offboarded,
+        deny_on_limit=settings["enforce_accounts"] and job_rules.refuses_impossible_jobs(inputs),
+        max_leavers=inputs.settings["slurm_max_leavers"],
+        locks_change=access.filter_changes or bool(access.offboarded),
     )
 
 
@@ -128,6 +156,9 @@ def cluster_settings(inputs: Inputs, known: dict[str, Node], locked_users: dict[
     for group in sorted({group for partition in partitions for group in partition["groups"]}):
         for host in inputs.groups.get(group, []):
             groups_by_host.setdefault(host, []).append(group)
+    has_budgets = any(
+        entry["max_gpu_hours"] is not None for entry in settings["slurm_accounts"] + settings["slurm_qos"]
+    )
     return config.ClusterSettings(
         cluster_name=slurm_values.cluster_name(settings),
         controller_name=controller["name"],
@@ -145,6 +176,10 @@ def cluster_settings(inputs: Inputs, known: dict[str, Node], locked_users: dict[
         plugstack=settings["slurm_plugstack"],
         release=list(release) if release else None,
         locked_users=locked_users,
+        private_tmp_directory=job_rules.private_tmp_directory(inputs),
+        refuse_impossible_jobs=job_rules.refuses_impossible_jobs(inputs),
+        budget_period=settings["slurm_budget_period"] if has_budgets else None,
+        preemption=any(qos["preempts"] for qos in settings["slurm_qos"]),
     )
 
 
@@ -154,11 +189,17 @@ COMPONENT = Component(
     packages=packages,
     cluster_wide=(
         *("slurm_conf", "slurm_cgroup_conf", "slurm_dbd_conf", "slurm_config_overrides", "slurm_plugstack"),
-        *("slurm_partitions", "slurm_accounts", "slurm_qos", "slurm_topology"),
+        *("slurm_partitions", "slurm_accounts", "slurm_qos", "slurm_topology", "slurm_budget_period"),
+        *("slurm_private_tmp", "slurm_private_tmp_dir", "slurm_refuse_impossible_jobs", "slurm_max_leavers"),
     ),
     shapes={
         "slurm_ssh_admins": Shape(r"[\w.@][\w.@-]*", ONE_NAME),
         "slurm_switches": LABEL,
+        "slurm_private_tmp_dir": Shape(
+            rf"(?!/+(tmp|dev)(/|$)){PATH.pattern}", "Give an absolute path outside /tmp and /dev."
+        ),
+        "slurm_qos.flags": Shape(r"[A-Za-z]+", "Give each flag alone, such as NoDecay."),
+        "slurm_qos.usage_factor": Shape(r"\d+(\.\d+)?", "Write a number such as 0.5."),
         "slurm_plugstack": Shape(
             r"(required|optional) [\w./+-]+\.so( (?:(?!#)[!-~])+)*",
             "Name each plugin, as in: optional /usr/lib/x.so key=value. A # would begin a comment.",

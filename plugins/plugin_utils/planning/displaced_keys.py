@@ -40,6 +40,9 @@ DEPENDS_ON = {
     "AccountingStorageTRES": "GPUs are neither accounted nor limited",
     "AccountingStorageEnforce": "slurm_accounts and slurm_qos are not enforced in full",
     "PriorityType": "fair share and the priority of a QOS have no effect",
+    "PriorityDecayHalfLife": "used GPU hours fade, so a budget allows more than max_gpu_hours",
+    "PriorityUsageResetPeriod": "slurm_budget_period has no effect",
+    "PreemptType": "preempts in slurm_qos has no effect",
     "JobSubmitPlugins": "locked users can submit jobs unless accounts are enforced",
 }
 # Keys that Railyard leaves at Slurm's default -> the words that keep that, and what is lost otherwise.
@@ -219,7 +222,9 @@ def _offers_its_gpus(host: Host, node: Node) -> bool:
     gpus = node_lines.node_gpus(host.machine, host.settings["nvidia_gpu_models"])
     entries = [item.split(":") for item in syntax.flags(node["definition"], "Gres")]
     types = {entry[1] for entry in entries if entry[0] == "gpu" and len(entry) > 2}
-    return not gpus or (node_lines.gpu_count(node) == len(gpus) and types <= {gpu.type for gpu in gpus})
+    return not gpus or (
+        node_lines.gpu_count(node) == len(gpus) and types <= {line["Type"].lower() for line in node["gres"]}
+    )
 
 
 def _spelt_twice(where: str, keys: Keys) -> list[Finding]:

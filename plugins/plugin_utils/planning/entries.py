@@ -9,7 +9,10 @@ class File(TypedDict):
     path: str
     state: NotRequired[str]
     content: NotRequired[str]
+    block: NotRequired[str]
     mode: NotRequired[str]
+    validate: NotRequired[list[str]]
+    exclusive: NotRequired[bool]
 
 
 class Download(TypedDict):
@@ -21,6 +24,7 @@ class Download(TypedDict):
 class Command(TypedDict):
     run: list[str]
     unless: list[str]
+    stamp: NotRequired[str]
 
 
 class Service(TypedDict):

@@ -20,6 +20,9 @@ def warn_of_hardware(context: HostContext, stack: GpuStack) -> None:
     unknown = (gpu for gpu in host.machine["gpus"] if not catalog.known_model(gpu, settings["nvidia_gpu_models"]))
     for device_id in sorted({gpu["device_id"] for gpu in unknown}):
         context.warn(f"Railyard does not know the GPU 10de:{device_id}", "Describe it in nvidia_gpu_models.")
+    if count := host.stack.get("mig_gpus"):
+        cause = f"MIG is on for {count} of its GPUs, but Railyard does not offer MIG yet and gives Slurm whole GPUs"
+        context.warn(cause, "Run `nvidia-smi -mig 0` there while it is idle.")
     if stack.is_managed and not tables.BRANCHES[stack.driver.branch].maintained:
         maintained = ", ".join(str(number) for number, row in tables.BRANCHES.items() if row.maintained)
         context.warn(f"NVIDIA no longer maintains driver {stack.driver.branch}", f"Prefer one of {maintained}.")

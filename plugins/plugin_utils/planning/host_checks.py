@@ -70,7 +70,14 @@ def check_against_controller(host: Host, stored: StoredState, release: versions.
     if status["cluster_id"] and stored.cluster and status["cluster_id"] != stored.cluster["id"]:
         fix = f"To move it here, drain it there, stop Slurm on it and delete its {CLUSTER_ID_FILE}."
         found.append(Finding(name, "It holds the munge key of another Railyard cluster", fix))
-    elif status["slurm_running"] and not status["cluster_id"]:
-        fix = "To let Railyard take it over, wait for its jobs and stop its Slurm daemons."
-        found.append(Finding(name, "It runs a Slurm that Railyard did not set up", fix))
     return found
+
+
+def check_foreign_slurm(host: Host) -> list[Finding]:
+    """A stopped cluster still has its queue, its key and its partitions to lose."""
+    status, conf = host.status, host.status.get("foreign_slurm_conf")
+    if status["cluster_id"] or not (status["slurm_running"] or conf):
+        return []
+    discard = f"stop its Slurm daemons and move {conf} away" if conf else "stop its Slurm daemons"
+    fix = f"To keep that cluster, run the playbook adopt (docs/adopting.md). To discard it, {discard}."
+    return [Finding(host.inventory_name, "It has a Slurm that Railyard did not set up", fix)]

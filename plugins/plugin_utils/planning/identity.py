@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import ipaddress
-import re
 from collections import Counter
 
 from ...module_utils.errors import Finding
 from ...module_utils.records import Node
+from ...module_utils.slurm.syntax import NODE_NAME
 from .inputs import Host, StoredState
-
-HOST_NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 
 
 def node_name(host: Host) -> str:
@@ -31,7 +29,7 @@ def cluster_address(host: Host, stored: Node | None) -> str | None:
 def check_identity(host: Host, address: str | None) -> list[Finding]:
     found = []
     name = node_name(host)
-    if not HOST_NAME.fullmatch(name) or name in ("localhost", "all", "default"):
+    if not NODE_NAME.fullmatch(name) or name in ("localhost", "all", "default"):
         fix = "Give it an inventory name of letters, digits and hyphens, with its address in ansible_host."
         found.append(Finding(host.inventory_name, f"{name!r} cannot be a node's name", fix))
     if address is None:

@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 
 from ...module_utils.errors import Finding, some_of
 from ...module_utils.host.accounts import User
-from ...module_utils.slurm import accounting, submit_filter, syntax
+from ...module_utils.slurm import accounting, group_members, submit_filter, syntax
 from ...module_utils.slurm.access import SlurmAccess, is_enforcing
-from .inputs import Inputs
+from .inputs import Inputs, Settings
 
 
 class JobAccess(NamedTuple):
     accounts: list[dict[str, Any]]
     locked: list[str]
+    # Those of them whose queued jobs are cancelled.
+    offboarded: list[str]
     # The uids for submit_filter, which cannot be used everywhere.
     filtered: dict[str, int]
     filter_changes: bool
@@ -25,7 +27,7 @@ def plan_access(inputs: Inputs, users: list[User]) -> JobAccess:
     settings, now = inputs.settings, inputs.stored.access if inputs.stored else None
     conf = settings["slurm_conf"]
     locked = _locked(inputs, users)
-    accounts = accounting.with_default_account(settings["slurm_accounts"], [user["name"] for user in users], locked)
+    accounts = accounting.with_default_account(_with_local_groups(settings), [user["name"] for user in users], locked)
     enforces = bool(settings["slurm_accounts"] or settings["slurm_qos"])
     if syntax.mentions(conf, "AccountingStorageEnforce"):
         enforces = is_enforcing(",".join(syntax.items(conf, "AccountingStorageEnforce")))
@@ -43,9 +45,24 @@ def plan_access(inputs: Inputs, users: list[User]) -> JobAccess:
         cause = "Accounts are enforced from this run on, so only users who have one can submit jobs"
         warnings.append(Finding("", cause, "List those who are not in users_list under users in slurm_accounts."))
     if now and now["enforces_accounts"] is not None and enforces:
-        warnings += _moves_to_the_default(now, accounts, settings["slurm_accounts"])
+        warnings += _moves_to_the_default(now, accounts, _with_local_groups(settings))
     filter_changes = bool(now and now["enforces_accounts"] is not None and set(now["filtered_users"]) != set(locked))
-    return JobAccess(accounts, sorted(locked), filtered, filter_changes, problems, warnings)
+    offboarded = [entry["name"] for entry in settings["users_list"] if entry["offboarded"] and entry["name"] in locked]
+    return JobAccess(accounts, sorted(locked), offboarded, filtered, filter_changes, problems, warnings)
+
+
+def follows_groups(settings: Settings) -> bool:
+    return any(map(group_members.groups_of, _with_local_groups(settings)))
+
+
+def _with_local_groups(settings: Settings) -> list[dict[str, Any]]:
+    """The accounts, with the members of users_groups in place of those groups. The controller looks the others up."""
+    groups = settings["users_groups"] if settings["users_enabled"] else []
+    members = {f"@{group['name']}": group["members"] for group in groups}
+    return [
+        account | {"users": [user for name in account["users"] for user in members.get(name, [name])]}
+        for account in settings["slurm_accounts"]
+    ]
 
 
 def _locked(inputs: Inputs, users: list[User]) -> dict[str, int]:

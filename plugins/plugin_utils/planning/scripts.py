@@ -13,7 +13,7 @@ from ...module_utils.slurm.script_calls import slurm_commands_in
 from ...module_utils.text import clean, decode_text
 
 STAMPS = "/var/lib/railyard-scripts"
-ONCE_KINDS = ("login", "compute")
+ONCE_KINDS = ("all", "controller", "login", "compute")
 HOOK_KINDS = ("prolog", "epilog", "controller_prolog", "controller_epilog")
 # A shell whose -n finds a syntax error without running anything.
 SHELL = re.compile(r"#! *(?:/usr/bin/env +)?((?:/usr)?(?:/bin/)?(?:ba|da)?sh)\b")
@@ -79,7 +79,7 @@ def deployment(scripts_by_kind: dict[str, list[dict[str, Any]]], slurm_gid: int)
 
 def _file(path: str, script: dict[str, Any], kind: str, slurm_gid: int) -> dict[str, Any]:
     # slurmctld runs its hooks as the slurm user; all the others run as root.
-    entry: dict[str, Any] = {"path": path, "mode": "0750", "group": str(slurm_gid) if "controller" in kind else "root"}
+    entry: dict[str, Any] = {"path": path, "mode": "0750", "group": str(slurm_gid) if "controller_" in kind else "root"}
     entry["secret_content" if script["secret"] else "content"] = script["content"]
     if kind in HOOK_KINDS and (shell := SHELL.match(script["content"])):
         # bash cannot parse a pattern of extglob before the line that turns it on has run.

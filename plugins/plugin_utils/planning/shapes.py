@@ -29,6 +29,7 @@ URL = Shape(
 )
 SHA256 = Shape(r"[0-9A-Fa-f]{64}", "Give the 64 digits that sha256sum prints.")
 PATH = Shape(r"(/+(?!\.\.?(/|$))[\w.+-]+)+/*", "Give an absolute path of letters, digits, dots and hyphens.")
+GROUP_NAME = Shape(r"\w([\w.@ -]*\w)?", "Give each group's name alone, of letters, digits, spaces, dots and hyphens.")
 VERSION = Shape(r"\d+\.\d+\.\d+", "Write three numbers, such as 4.1.2.")
 WORD = Shape(r"[!-~]+", "It cannot have white space.")
 

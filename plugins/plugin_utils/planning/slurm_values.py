@@ -7,13 +7,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils.errors import Finding, Refusal
-from ...module_utils.slurm import accounting, config, syntax
+from ...module_utils.slurm import accounting, config, group_members, syntax
 from ...module_utils.text import closest
-from . import apt_sources
+from . import apt_sources, sharing_values
 from .inputs import Inputs, Settings
-from .shapes import PATH
+from .shapes import GROUP_NAME, PATH
 
-SLURM_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 NAME_FIX = "Use up to 40 lower-case letters, digits, hyphens and underscores, beginning with a letter."
 RESERVED_NAMES = (("slurm_partitions", "default"), ("slurm_accounts", "root"))
 
@@ -32,16 +31,17 @@ def check_cluster_values(inputs: Inputs) -> list[Finding]:
     ]
     if not PATH.fits(config.state_directory(settings["slurm_conf"])):
         problems.append(Finding("", "In slurm_conf, StateSaveLocation is not a plain path", PATH.fix))
-    if not SLURM_NAME.fullmatch(name := cluster_name(settings)):
+    if not syntax.NAME.fullmatch(name := cluster_name(settings)):
         problems.append(Finding("", f"{name!r} cannot be railyard_cluster_name", NAME_FIX))
     for variable in ("slurm_partitions", "slurm_accounts", "slurm_qos"):
         names = [entry["name"] for entry in settings[variable]]
         for name in dict.fromkeys(names):
-            if not SLURM_NAME.fullmatch(name) or (variable, name) in RESERVED_NAMES:
+            if not syntax.NAME.fullmatch(name) or (variable, name) in RESERVED_NAMES:
                 problems.append(Finding("", f"{name!r} cannot be a name in {variable}", NAME_FIX))
             elif names.count(name) > 1:
                 problems.append(Finding("", f"{name} stands twice in {variable}", "Keep one entry."))
-    return problems + _check_partitions(settings["slurm_partitions"], inputs.groups) + _check_accounting(settings)
+    problems += _check_partitions(settings["slurm_partitions"], inputs.groups)
+    return problems + _check_accounting(settings) + sharing_values.check(settings)
 
 
 def cluster_name(settings: Settings) -> str:
@@ -82,8 +82,9 @@ def _check_accounting(settings: Settings) -> list[Finding]:
         if not account["qos"] or not known_qos.issuperset(account["qos"]):
             problems.append(Finding("", f"{where} has the QOS {account['qos']}", f"Choose from {sorted(known_qos)}."))
         for user in account["users"]:
-            if not re.fullmatch(r"[a-z0-9_][a-z0-9_.@-]*", user):
-                problems.append(Finding("", f"{where} cannot have the user {user!r}", "Give a lower-case login name."))
+            if not (GROUP_NAME.fits(user[1:]) if user.startswith("@") else group_members.LOGIN_NAME.fullmatch(user)):
+                fix = "Give a lower-case login name, or a group as @name."
+                problems.append(Finding("", f"{where} cannot have the user {user!r}", fix))
     return problems
 
 

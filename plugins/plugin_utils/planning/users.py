@@ -76,7 +76,8 @@ def plan_users(settings: Settings, stored: StoredState | None) -> tuple[list[Use
         known: list[Any] = user_ids.get(name, [None, None])
         uid = settle(f"The uid of {name}", entry["uid"], known[0])
         gid = settle(f"The gid of {name}", entry["gid"], known[1], otherwise=uid)
-        keys = [] if entry["locked"] else key_lines(entry["ssh_keys"])
+        locked = entry["locked"] or entry["offboarded"]
+        keys = [] if locked else key_lines(entry["ssh_keys"])
         users.append(
             User(
                 name=name,
@@ -84,8 +85,8 @@ def plan_users(settings: Settings, stored: StoredState | None) -> tuple[list[Use
                 gid=gid,
                 shell=entry["shell"],
                 ssh_keys=keys,
-                admin=entry["admin"] and not entry["locked"],
-                locked=entry["locked"],
+                admin=entry["admin"] and not locked,
+                locked=locked,
             )
         )
     remembered = {name: ids[0] for name, ids in (cluster["user_ids"] if cluster else {}).items()}

@@ -75,6 +75,20 @@
   ansible.builtin.import_role: {name: railyard.gpu.users, tasks_from: apply, public: false}
   tags: [users]
 
+- name: The directory's users
+  ansible.builtin.include_role: {name: railyard.gpu.directory, tasks_from: apply, apply: {tags: [users]}}
+  when: cluster_host_plans.directory is not none
+  tags: [users]
+
+- name: The researchers' tools
+  ansible.builtin.import_role: {name: railyard.gpu.workspace, tasks_from: apply, public: false}
+  tags: [workspace]
+
+- name: Apptainer, perf and GDRCopy
+  ansible.builtin.include_role: {name: railyard.gpu.extras, tasks_from: apply, apply: {tags: [workspace]}}
+  when: cluster_host_plans.extras is not none
+  tags: [workspace]
+
 - name: Your own roles, before Slurm
   ansible.builtin.include_role: {name: "{{ cluster_own_role }}", apply: {tags: [own_roles]}}
   loop: "{{ cluster_plan.before_slurm }}"

@@ -39,6 +39,16 @@ srun --kill-on-bad-exit --cpus-per-task="$SLURM_CPUS_ON_NODE" "${container[@]}" 
     train.py --checkpoints="checkpoints-$SLURM_JOB_ID" "$@"
 status=$?
 
+# 2 is srun's status for a missing program, and torchrun's for a wrong option. Another attempt would end the same way.
+if [ "$status" -eq 2 ] || [ "$status" -eq 127 ]; then
+    echo "torchrun did not start. If it is missing, set IMAGE to a PyTorch image, or submit from an environment that has it:" >&2
+    echo "  python3 -m venv ~/venv && . ~/venv/bin/activate && pip install torch" >&2
+    exit "$status"
+fi
+# Slurm requeues a preempted job itself. If this script did, Slurm would run it once more after its last step.
+if scontrol show job "$SLURM_JOB_ID" | grep -q ' PreemptTime=[0-9]'; then
+    exit "$status"
+fi
 # Slurm does not requeue a job whose process died on a healthy node. The limit keeps a bug from looping for ever.
 if [ "$status" -ne 0 ] && [ "$restarts" -lt "${MAX_RESTARTS:-5}" ]; then
     scontrol requeue "$SLURM_JOB_ID"

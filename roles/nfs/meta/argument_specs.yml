@@ -27,6 +27,14 @@ argument_specs:
             type: bool
             default: false
             description: Whether to export the directory read-only, so that only the server can write to it.
+          user_quota_gib:
+            type: int
+            description: >-
+              The most that each user may store on the directory's file system, in GiB. That file system must have user
+              quotas turned on. If unset, there is no limit.
+          quota_exceptions:
+            type: dict
+            description: Other limits in GiB for single users, by login name. 0 means no limit.
           hide_files:
             type: bool
             default: false

@@ -1,9 +1,12 @@
 ---
 - name: Run the NFS server
   railyard.gpu.ensure:
-    packages: [nfs-kernel-server]
-    files: "{{ nfs_plan.directories }}"
-    services: [{name: nfs-server}]
+    packages: "{{ nfs_plan.packages }}"
+    files: "{{ nfs_plan.directories + nfs_quota_program + nfs_plan.quota_timer.files + nfs_plan.quota_settings }}"
+    commands: "{{ nfs_plan.quota_commands }}"
+    services: "{{ [{'name': 'nfs-server'}] + nfs_plan.quota_timer.services }}"
+  vars:
+    nfs_quota_program: "{{ query('railyard.gpu.program', nfs_plan.quota_timer.programs) }}"
   when: nfs_plan is not none
   any_errors_fatal: true
   notify: changed

@@ -1,4 +1,6 @@
 ---
+scripts_all: []
+scripts_controller: []
 scripts_login: []
 scripts_compute: []
 scripts_prolog: []

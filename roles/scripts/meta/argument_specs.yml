@@ -35,7 +35,19 @@ argument_specs:
             type: int
             default: 1800
             description: >-
-              How long the script may run, in seconds. This applies only to scripts_login and scripts_compute.
+              How long the script may run, in seconds. This does not apply to prologs and epilogs.
+      scripts_all:
+        type: list
+        elements: dict
+        default: []
+        description: Scripts that run once as root on every host, before the others, and again when their content changes.
+        options: *script
+      scripts_controller:
+        type: list
+        elements: dict
+        default: []
+        description: Scripts that run once as root on each controller, and again when their content changes.
+        options: *script
       scripts_compute:
         type: list
         elements: dict

@@ -2,12 +2,11 @@
 - name: Put changed prologs and epilogs on trial
   railyard.gpu.script_trials:
     digests: "{{ scripts_deployment.digests }}"
-  when: scripts_plan.kinds | length > 0 and scripts_deployment.digests | length > 0
+  when: scripts_deployment.digests | length > 0
   register: scripts_tried
 
 - name: Install your scripts, and run those that are due
   railyard.gpu.ensure:
     files: "{{ scripts_deployment.files }}"
     commands: "{{ scripts_deployment.commands }}"
-  when: scripts_plan.kinds | length > 0
   notify: changed

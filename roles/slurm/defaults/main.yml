@@ -6,6 +6,11 @@ slurm_config_overrides: false
 slurm_partitions: []
 slurm_accounts: []
 slurm_qos: []
+slurm_budget_period: monthly
+slurm_max_leavers: 20
+slurm_refuse_impossible_jobs:
+slurm_private_tmp:
+slurm_private_tmp_dir: /var/lib/slurm
 slurm_plugstack: []
 slurm_topology: auto
 slurm_switches: []

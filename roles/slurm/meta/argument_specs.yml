@@ -88,7 +88,18 @@ argument_specs:
             type: list
             elements: str
             description: >-
-              The login names of all the account's users. A user who is not listed is taken out of the account.
+              The login names of all the account's users, and Unix groups written as @name. A user who is not listed is
+              taken out of the account. The groups are looked up again every minute.
+          max_gpu_hours:
+            type: int
+            description: >-
+              The GPU hours that the account and those below it may use in each slurm_budget_period. If unset, there is
+              no limit.
+          options:
+            type: dict
+            description: >-
+              Further settings of the account by their names in sacctmgr, such as MaxSubmitJobs. One that you take out
+              goes back to Slurm's default.
       slurm_qos:
         type: list
         elements: dict
@@ -122,6 +133,63 @@ argument_specs:
           max_jobs_per_user:
             type: int
             description: The most jobs with this QOS that one user may run at once. If unset, there is no limit.
+          max_gpu_hours:
+            type: int
+            description: >-
+              The GPU hours that all jobs with this QOS may use in each slurm_budget_period. If unset, there is no limit.
+          preempts:
+            type: list
+            elements: str
+            description: The names of the QOS whose running jobs must make room for jobs with this one.
+          preempt_mode:
+            type: str
+            choices: [requeue, cancel]
+            description: What happens to a job with this QOS when it is preempted. If unset, it is requeued.
+          grace_seconds:
+            type: int
+            description: How long a preempted job with this QOS has between SIGTERM and its end. If unset, it has no time.
+          usage_factor:
+            type: raw
+            description: >-
+              The factor by which this QOS's use counts towards budgets and fair share, such as 0.5. If unset, it is 1.
+          flags:
+            type: list
+            elements: str
+            description: The flags of the QOS by their names in sacctmgr, such as NoDecay.
+          options:
+            type: dict
+            description: >-
+              Further settings of the QOS by their names in sacctmgr, such as MaxSubmitJobsPerUser. One that you take
+              out goes back to Slurm's default.
+      slurm_budget_period:
+        type: str
+        default: "monthly"
+        choices: [daily, weekly, monthly, quarterly, yearly, none]
+        description: >-
+          How often the GPU hours that count against max_gpu_hours are set back to zero. Once there is a budget, fair
+          share starts afresh at the same moments.
+      slurm_max_leavers:
+        type: int
+        default: 20
+        description: >-
+          If more users than this disappear from the groups of slurm_accounts at once, none of them loses an account or
+          a job, since the directory may be broken.
+      slurm_refuse_impossible_jobs:
+        type: bool
+        description: >-
+          Whether a job that is over a limit of its partition, QOS or account is refused when it is submitted, instead of
+          waiting for ever. If unset, it is true except on a cluster that version 0.1.0 built or that was adopted.
+      slurm_private_tmp:
+        type: bool
+        description: >-
+          Whether each job has its own /tmp and /dev/shm, which are deleted when it ends. It can change only while no
+          job runs. If unset, it is true except on a cluster that version 0.1.0 built or that was adopted.
+      slurm_private_tmp_dir:
+        type: str
+        default: "/var/lib/slurm"
+        description: >-
+          The local directory of every node in whose folder job-tmp the jobs' own /tmp are kept. It can change only
+          while no job runs.
       slurm_plugstack:
         type: list
         elements: str

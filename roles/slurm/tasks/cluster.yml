@@ -17,6 +17,9 @@
         qos: "{{ slurm_cluster_plan.qos }}"
         accounts: "{{ slurm_cluster_plan.accounts }}"
         locked_users: "{{ slurm_cluster_plan.locked_users }}"
+        offboarded_users: "{{ slurm_cluster_plan.offboarded_users }}"
+        refuse_impossible_jobs: "{{ slurm_cluster_plan.deny_on_limit }}"
+        max_leavers: "{{ slurm_cluster_plan.max_leavers }}"
       register: slurm_accounted
 
 # A standby must follow the configuration even when --limit leaves it out. Its being down stops no run.

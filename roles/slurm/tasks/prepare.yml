@@ -2,7 +2,11 @@
 - name: Install Slurm
   railyard.gpu.ensure:
     packages: "{{ slurm_plan.packages }}"
-    files:
+    files: "{{ slurm_own_files + query('railyard.gpu.program', slurm_plan.member_sync.programs) + slurm_plan.member_sync.files }}"
+    services: "{{ slurm_plan.member_sync.services }}"
+  vars:
+    slurm_script_runner: "{{ lookup('ansible.builtin.file', 'run-scripts.sh', rstrip=false) }}"
+    slurm_own_files:
       - {path: /etc/slurm, state: directory}
       - {path: /usr/local/libexec/railyard/prolog.d, state: directory}
       - {path: /usr/local/libexec/railyard/epilog.d, state: directory}
@@ -10,6 +14,4 @@
       - {path: /usr/local/libexec/railyard/epilog, content: "{{ slurm_script_runner }}", mode: "0755"}
       - {path: /usr/local/libexec/railyard/controller_prolog, content: "{{ slurm_script_runner }}", mode: "0755"}
       - {path: /usr/local/libexec/railyard/controller_epilog, content: "{{ slurm_script_runner }}", mode: "0755"}
-  vars:
-    slurm_script_runner: "{{ lookup('ansible.builtin.file', 'run-scripts.sh', rstrip=false) }}"
   notify: changed

@@ -55,6 +55,11 @@ argument_specs:
             description: >-
               Whether to refuse the user's new logins and new jobs. Their home directory and the jobs that they have
               submitted stay.
+          offboarded:
+            type: bool
+            default: false
+            description: >-
+              Whether to lock the user and also cancel their queued jobs. Running jobs go on to their end, and files stay.
       users_groups:
         type: list
         elements: dict

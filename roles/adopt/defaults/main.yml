@@ -1,0 +1,3 @@
+---
+adopt_dir: adopted
+adopt_confirm:

@@ -1,0 +1,2 @@
+---
+directory_plan: "{{ preflight_plan.host_plans[inventory_hostname].directory }}"

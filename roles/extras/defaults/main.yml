@@ -1,0 +1,4 @@
+---
+extras_apptainer: []
+extras_gdrcopy: []
+extras_perf: false

@@ -1,0 +1,2 @@
+---
+extras_plan: "{{ preflight_plan.host_plans[inventory_hostname].extras }}"
