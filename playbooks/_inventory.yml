@@ -7,7 +7,7 @@
   tasks:
     - name: Refuse an inventory without Railyard's groups
       railyard.gpu.plan:
-      when: not (groups.slurm_controller | default([]) or groups.gpu_nodes | default([]) or groups.provider_slurm | default([]))
+      when: not (groups[groups | railyard.gpu.controller_group] | default([]) or groups.gpu_nodes | default([]) or groups.provider_slurm | default([]))
 
     - name: Name the hosts that are left alone
       ansible.builtin.debug:

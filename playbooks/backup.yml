@@ -3,6 +3,6 @@
   ansible.builtin.import_playbook: _inventory.yml
 
 - name: Back the cluster up
-  hosts: slurm_controller[0]
+  hosts: "{{ groups | railyard.gpu.controller_group }}[0]"
   gather_facts: false
   roles: [railyard.gpu.backup]

@@ -3,7 +3,7 @@
   ansible.builtin.import_playbook: _inventory.yml
 
 - name: Announce or cancel a window, or choose the nodes to reboot
-  hosts: "{{ groups | railyard.gpu.members_of(['slurm_controller', 'slurm_login', 'gpu_nodes', 'cpu_nodes']) }}"
+  hosts: "{{ groups | railyard.gpu.members_of(['slurm_controller', 'slurm_login', 'gpu_nodes', 'cpu_nodes', 'kubernetes_nodes']) }}"
   gather_facts: false
   become: true
   any_errors_fatal: true

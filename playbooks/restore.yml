@@ -3,14 +3,17 @@
   ansible.builtin.import_playbook: _inventory.yml
 
 - name: Put the backup on the controller
-  hosts: slurm_controller[0]
+  hosts: "{{ groups | railyard.gpu.controller_group }}[0]"
   gather_facts: false
   become: true
   roles: [railyard.gpu.restore]
 
-# Other hosts join only if no true record of them is left. Without one, they would drop out of Slurm.
+# A lost Kubernetes is rebuilt too. Other hosts join only if no true record of them is left, since without one they
+# would drop out of Slurm.
 - name: Rebuild the controller from the backup
-  hosts: "{{ ['slurm_controller[0]'] + hostvars[groups.slurm_controller[0]].restore_staged.unrecorded | default([]) }}"
+  hosts: >-
+    {{ [groups | railyard.gpu.controller_group ~ '[0]']
+       + hostvars[groups[groups | railyard.gpu.controller_group][0]].restore_rebuilt | default([]) }}
   gather_facts: false
   become: true
   tasks:

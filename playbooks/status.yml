@@ -3,13 +3,17 @@
   ansible.builtin.import_playbook: _inventory.yml
 
 - name: Show how the cluster is doing
-  hosts: "{{ groups | railyard.gpu.members_of(['slurm_controller', 'slurm_login', 'gpu_nodes', 'cpu_nodes', 'nfs_server', 'monitoring', 'provider_slurm']) }}"
+  hosts: >-
+    {{ groups | railyard.gpu.members_of(['slurm_controller', 'slurm_login', 'gpu_nodes', 'cpu_nodes',
+       'nfs_server', 'monitoring', 'provider_slurm', 'kubernetes_control_plane', 'kubernetes_nodes']) }}
   gather_facts: false
   tasks:
-    - name: Ask Slurm
+    - name: Ask the schedulers
       railyard.gpu.status:
+      # Only root on the controller can ask Kubernetes.
+      become: "{{ groups.kubernetes_control_plane | default([]) | length > 0 }}"
       run_once: true  # noqa: run-once[task]
-      delegate_to: "{{ (groups.slurm_controller | default([]) + groups.slurm_login | default([]) + ansible_play_hosts) | first }}"
+      delegate_to: "{{ (groups[groups | railyard.gpu.controller_group] | default([]) + groups.slurm_login | default([]) + ansible_play_hosts) | first }}"
       register: status_result
 
     - name: Ask each host which patches wait

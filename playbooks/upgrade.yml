@@ -30,6 +30,43 @@
   vars: {upgrade_phase: looking, railyard_own_playbook: true}
   roles: [railyard.gpu.cluster]
 
+- name: Fetch what a newer Kubernetes needs
+  hosts: "{{ groups | railyard.gpu.members_of(['kubernetes_control_plane', 'kubernetes_nodes']) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Fetch programs and images
+      ansible.builtin.include_role: {name: railyard.gpu.kubernetes, tasks_from: fetch_upgrade}
+      when: inventory_hostname in preflight_plan.host_plans | default({})
+
+- name: Move Kubernetes's control plane, one host at a time
+  hosts: "{{ groups | railyard.gpu.members_of(['kubernetes_control_plane']) }}"
+  gather_facts: false
+  become: true
+  serial: 1
+  any_errors_fatal: true
+  tasks:
+    - name: Run kubeadm
+      ansible.builtin.include_role: {name: railyard.gpu.kubernetes, tasks_from: upgrade}
+      when: inventory_hostname in preflight_plan.host_plans | default({})
+
+- name: Look for what a newer control plane makes pending
+  hosts: "{{ groups | railyard.gpu.members_of if groups.kubernetes_control_plane | default([]) else '!all' }}"
+  gather_facts: false
+  become: true
+  check_mode: true
+  vars: {upgrade_phase: looking, railyard_own_playbook: true}
+  roles: [railyard.gpu.cluster]
+
+- name: Move the control plane's kubelets, one host at a time
+  hosts: "{{ groups | railyard.gpu.members_of(['kubernetes_control_plane']) }}"
+  gather_facts: false
+  become: true
+  serial: 1
+  any_errors_fatal: true
+  roles: [railyard.gpu.cluster]
+
 - name: Move Slurm's controllers
   hosts: "{{ groups | railyard.gpu.members_of }}"
   gather_facts: false
@@ -47,7 +84,7 @@
       ansible.builtin.include_role: {name: railyard.gpu.upgrade, tasks_from: controllers}
 
 - name: Find what each node needs
-  hosts: "{{ groups | railyard.gpu.members_of(['gpu_nodes', 'cpu_nodes']) }}"
+  hosts: "{{ groups | railyard.gpu.members_of(['gpu_nodes', 'cpu_nodes', 'kubernetes_nodes']) }}"
   gather_facts: false
   become: true
   any_errors_fatal: true

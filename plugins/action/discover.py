@@ -5,7 +5,7 @@ from typing import Any
 
 from ..module_utils.errors import Refusal
 from ..module_utils.host.apt_sources import without_credentials
-from ..module_utils.records import COMPUTE_GROUPS, GROUPS, AptQuestion
+from ..module_utils.records import GROUPS, NODE_GROUPS, AptQuestion
 from ..plugin_utils import alone, installs, shortcut, values
 from ..plugin_utils.planning import mounts, scripts, spelling
 from ..plugin_utils.planning.inputs import Host, Inputs
@@ -28,7 +28,7 @@ class ActionModule(ProbeAction):
         reader.check_agreement()
         settings = {name: reader.value(name) for name in VARIABLES}
         foreign = {*settings["preflight_foreign_variables"], *OWN_NAMES}
-        problems, notices = spelling.check_variables(variables.keys() - foreign, specs())
+        problems, notices = spelling.check_variables(variables.keys() - foreign, specs().keys() - reader.unused)
         for kind in (*scripts.ONCE_KINDS, "prolog", "epilog"):
             notices += scripts.deadlock_warnings(kind, reader.scripts(kind))
         topology_file = reader.text_file("nccl_topology_file", settings["nccl_topology_file"])
@@ -71,12 +71,12 @@ class ActionModule(ProbeAction):
 
 def _apt_question(found: dict[str, Any], reader: Reader, variables: dict[str, Any]) -> AptQuestion | None:
     own = found | {"inventory_name": plain(variables["inventory_hostname"]), "groups": plain(variables["group_names"])}
-    host = Host(**{field.name: own[field.name] for field in fields(Host)})
+    host = Host(**{field.name: own[field.name] for field in fields(Host) if field.name in own})
     settings = {name: reader.value(name) for name in CLUSTER_WIDE}
     groups, roles = {name: variables["groups"].get(name, []) for name in GROUPS}, roles_in_play(variables)
     if not alone.applies(groups, variables["ansible_play_hosts_all"], roles):
         # A host's packages depend on no other compute node, and their list may be long.
-        others = {name: plain(hosts) for name, hosts in groups.items() if name not in COMPUTE_GROUPS}
+        others = {name: plain(hosts) for name, hosts in groups.items() if name not in NODE_GROUPS}
         return installs.question(host, Inputs(others, settings, [host], {}, None), COMPONENTS)
     inputs = Inputs({}, settings, [host], {}, None, roles=roles, alone=True)
     try:

@@ -99,4 +99,6 @@ def _add_hosts(inputs: Inputs, by_host: dict[str, Any]) -> None:
             inputs.unreachable[name] = found["silent"]
         else:
             found |= {"inventory_name": name, "groups": groups_of[name]}
-            inputs.hosts.append(Host(**{field.name: found[field.name] for field in fields(Host)}))
+            inputs.hosts.append(
+                Host(**{field.name: found[field.name] for field in fields(Host) if field.name in found})
+            )

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import NotRequired, TypedDict
 
 RECORD_FORMAT = 1
 # Raised when a default changes that could break jobs. A cluster keeps the number with which it was created.
 NEWEST_DEFAULTS = 2
 COMPUTE_GROUPS = ("gpu_nodes", "cpu_nodes")
-REQUIRED_GROUPS = ("slurm_controller", "gpu_nodes")
-GROUPS = (*REQUIRED_GROUPS, "slurm_login", "cpu_nodes", "nfs_server", "monitoring")
+CONTROL_PLANE, KUBERNETES_NODES = "kubernetes_control_plane", "kubernetes_nodes"
+# A cluster also needs a host in the group that controller_group names.
+REQUIRED_GROUPS = ("gpu_nodes",)
+# The groups that can have thousands of hosts.
+NODE_GROUPS = (*COMPUTE_GROUPS, KUBERNETES_NODES)
+GROUPS = (
+    *("slurm_controller", "gpu_nodes", "slurm_login", "cpu_nodes", "nfs_server", "monitoring"),
+    *(CONTROL_PLANE, KUBERNETES_NODES),
+)
+# It exists while a host is a compute node of Slurm.
+SLURMD_DROP_IN = "/etc/systemd/system/slurmd.service.d/railyard.conf"
 # Hosts whose Slurm a provider runs, and nodes that their cloud may take back.
 PROVIDER_SLURM = "provider_slurm"
 SPOT_NODES = "spot_nodes"
@@ -36,6 +46,11 @@ QUOTA_SETTINGS = "/etc/railyard/quotas.json"
 OTHER_MODULE_COMMANDS = ("/etc/profile.d/modules.sh", "/etc/profile.d/z00_lmod.sh")
 # It takes the place of rdma-core's rule of the same name.
 RDMA_NAMING_RULE = "/etc/udev/rules.d/60-rdma-persistent-naming.rules"
+
+
+def controller_group(groups: Mapping[str, Sequence[str]]) -> str:
+    """The group whose first host is the first controller, which keeps the cluster's records and secrets."""
+    return CONTROL_PLANE if groups.get(CONTROL_PLANE) and not groups.get("slurm_controller") else "slurm_controller"
 
 
 class PciDevice(TypedDict):
@@ -178,6 +193,23 @@ class AptAnswer(TypedDict):
     install_mib: int
 
 
+class KubernetesStatus(TypedDict):
+    # Railyard has begun to make the host a member.
+    is_ours: bool
+    is_joined: bool
+    runs_pods: bool
+    kubelet_version: str | None
+    # Only a control-plane host has one.
+    api_version: str | None
+    # The fingerprint of the certificate authority that it trusts.
+    authority: str | None
+    has_etcd_data: bool
+    has_snapshot: bool
+    # As the first controller, it asks Kubernetes about the cluster's nodes.
+    has_access: bool
+    cgroup_v2: bool
+
+
 class StackFindings(TypedDict, total=False):
     """A key that is missing means that nothing of the kind was found."""
 
@@ -199,6 +231,7 @@ class StackFindings(TypedDict, total=False):
     # The release of each toolkit in /usr/local, such as 13.0.
     cuda_toolkits: list[str]
     mig_gpus: int
+    kubernetes: KubernetesStatus
 
 
 class StackStatus(StackFindings):
@@ -245,6 +278,14 @@ class StorageStatus(TypedDict):
     cores: list[list[int]]
 
 
+class KubernetesMember(TypedDict):
+    # Of the API server on a control-plane host, and otherwise of the kubelet.
+    version: str
+    labels: dict[str, str]
+    # The shared mounts that its pods can use, each with whether it is writable.
+    mounts: dict[str, bool]
+
+
 class Node(TypedDict):
     """One stored record. `definition` and `gres` are Slurm's lines; a host that runs no jobs has none."""
 
@@ -263,6 +304,7 @@ class Node(TypedDict):
     ssh_host_key: NotRequired[str]
     # The directory of each environment module's software.
     modules: NotRequired[dict[str, str]]
+    kubernetes: NotRequired[KubernetesMember]
 
 
 class Cluster(TypedDict):
@@ -273,3 +315,30 @@ class Cluster(TypedDict):
     name: str
     user_ids: dict[str, list[int]]
     group_ids: dict[str, int]
+
+
+class KubernetesRecord(TypedDict):
+    """Stored beside Kubernetes's keys."""
+
+    format: int
+    # The control plane has run, so an empty one must never take its place.
+    is_created: bool
+    # The variables that cannot change afterwards.
+    fixed: dict[str, str]
+    # Of the variables that kubeadm reads only when it creates the cluster.
+    settings_digest: str
+    checksums: dict[str, str]
+
+
+class StoredKubernetes(TypedDict):
+    """What the planner knows of that record."""
+
+    is_created: bool
+    fixed: dict[str, str]
+    settings_digest: str
+    authority: str
+
+
+def is_scheduled(node: Node) -> bool:
+    """Whether Slurm or Kubernetes gives work to this host."""
+    return bool(node["definition"]) or ("kubernetes" in node and KUBERNETES_NODES in node["groups"])

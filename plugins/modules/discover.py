@@ -104,6 +104,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.host import apt_trial, change_mark, declared, stack_survey, survey
+from ..module_utils.kubernetes import survey as kubernetes_survey
 from ..module_utils.module import Changes, run_module
 from ..module_utils.storage.survey import read_storage
 
@@ -126,6 +127,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     sysfs = Path(module.params["sysfs"])
     machine, view, driver_error = survey.read_machine(sysfs)
     stack = stack_survey.read_stack(sysfs, machine, view, module.params["packages"])
+    stack["kubernetes"] = kubernetes_survey.read()
     storage = read_storage(sysfs, *(module.params[name] for name in ("mount_points", "scratch_devices", "cores")))
     return {
         "machine": machine,

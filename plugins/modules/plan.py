@@ -76,6 +76,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.errors import Refusal
 from ..module_utils.host import survey
+from ..module_utils.kubernetes.authority import Authority
 from ..module_utils.module import Changes, run_module
 from ..module_utils.slurm import access, last_good
 from ..module_utils.store import LIVE_MUNGE_KEY, MUNGE_KEY_BYTES, Store
@@ -93,7 +94,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     # Before the records: a run that adds a host writes its record first.
     hosts_in_force = last_good.host_names(last_good.read())
     nodes, damaged = store.sound_and_damaged_nodes()
-    faults, cluster, key = [], None, None
+    faults, cluster, key, kubernetes = [], None, None, None
     try:
         cluster = store.cluster()
         key = store.munge_key()
@@ -103,6 +104,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
             raise Refusal(f"{store.cluster_file} is missing. {store.cluster_remedy()}")
         if key and cluster and status["cluster_id"] == cluster["id"]:
             check_against_live_key(store, key)
+        kubernetes = Authority().summary()
     except Refusal as error:
         faults.append(str(error))
     declared = module.params["munge_key"]
@@ -117,6 +119,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         "rotating_key": store.new_munge_key_file.exists(),
         "status": status,
         "access": access.read(),
+        "kubernetes": kubernetes,
     }
 
 

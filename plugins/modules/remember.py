@@ -4,7 +4,7 @@ DOCUMENTATION = r"""
 module: remember
 short_description: Store the cluster's identity, user ids and munge key on the controller
 description:
-  - Runs on the first controller. It adds to what is stored, and never replaces any of it.
+  - Runs on the first controller. It never replaces the identity, an id or the key.
   - It makes C(/var/lib/railyard) readable by root alone, and keeps a spare copy of C(cluster.json) in C(/etc/railyard).
 author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode.no_diff, railyard.gpu.internal]
@@ -23,6 +23,18 @@ options:
     type: list
     elements: dict
     default: []
+  nodes:
+    description: Node records to store, in a cluster without Slurm. They replace the earlier ones.
+    type: list
+    elements: dict
+    default: []
+    version_added: 0.2.0
+  forget:
+    description: The nodes whose records are deleted, in a cluster without Slurm.
+    type: list
+    elements: str
+    default: []
+    version_added: 0.2.0
   munge:
     description: Whether to return the munge key, after storing one if there is none. Such a task needs C(no_log).
     type: bool
@@ -69,13 +81,15 @@ from ..module_utils.disk import write_atomically
 from ..module_utils.errors import Refusal
 from ..module_utils.module import Changes, run_module
 from ..module_utils.munge import keys
-from ..module_utils.records import NEWEST_DEFAULTS, RECORD_FORMAT, Cluster
+from ..module_utils.records import NEWEST_DEFAULTS, RECORD_FORMAT, Cluster, Node
 from ..module_utils.store import SPARE_CLUSTER, Store
 
 ARGUMENTS = {
     "cluster_name": {"type": "str", "required": True},
     "users": {"type": "list", "elements": "dict", "default": []},
     "groups": {"type": "list", "elements": "dict", "default": []},
+    "nodes": {"type": "list", "elements": "dict", "default": []},
+    "forget": {"type": "list", "elements": "str", "default": []},
     "munge": {"type": "bool", "default": False},
     "munge_key": {"type": "str", "no_log": True},
 }
@@ -100,6 +114,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         if changes.done and not module.check_mode:
             store.save_cluster(cluster)
         protect(store, changes, module.check_mode)
+        update_nodes(store, params["nodes"], params["forget"], changes, module.check_mode)
         if not params["munge"]:
             return {"cluster_id": cluster["id"]}
         key = store.munge_key()
@@ -109,6 +124,19 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
             if not module.check_mode:
                 store.save_munge_key(key)
     return {"cluster_id": cluster["id"], "encoded_key": keys.encode(key)}
+
+
+def update_nodes(store: Store, nodes: list[Node], leaving: list[str], changes: Changes, check_mode: bool) -> None:
+    stored = store.sound_and_damaged_nodes()[0] if nodes else {}
+    for node in nodes:
+        if node != stored.get(node["name"]):
+            changes.note(f"record {node['name']}")
+            if not check_mode:
+                store.save_node(node)
+    for name in leaving:
+        changes.note(f"forget {name}")
+        if not check_mode:
+            store.forget_node(name)
 
 
 def protect(store: Store, changes: Changes, check_mode: bool) -> None:

@@ -12,6 +12,13 @@ description:
 author: The Railyard maintainers (!UNKNOWN)
 extends_documentation_fragment: [railyard.gpu.check_mode.no_diff, railyard.gpu.internal]
 options:
+  kubernetes_is_lost:
+    description: >-
+      Whether no control-plane host has etcd's data. The backup must then have a snapshot, and a sound controller is
+      left alone unless O(overwrite) is set.
+    type: bool
+    default: false
+    version_added: 0.2.0
   archive:
     description:
       - The path of the backup on the controller. It must not be encrypted.
@@ -107,6 +114,7 @@ ARGUMENTS = {
     "keys_in_use": {"type": "list", "elements": "str", "default": [], "no_log": True},
     "inventory": {"type": "dict", "default": {}},
     "state_directory": {"type": "path"},
+    "kubernetes_is_lost": {"type": "bool", "default": False},
 }
 
 
@@ -118,7 +126,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         lines = [] if module.check_mode else finishing.finish(Places(), params["state_directory"])
         changes.note("finish the restore")
         return {"lines": lines}
-    wishes = Wishes(params["overwrite"], params["queue"], params["history"])
+    wishes = Wishes(params["overwrite"], params["queue"], params["history"], params["kubernetes_is_lost"])
     staged = restoring.stage(Places(), Path(params["archive"]), wishes, params["keys_in_use"], module.check_mode)
     changes.note(f"put back the records and secrets of {staged.cluster_name}")
     addresses = set(staged.unrecorded.values())

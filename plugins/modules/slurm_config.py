@@ -110,7 +110,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         reconfigure.start_if_stopped(module.params["settings"]["controller_address"], changes, check_mode)
         reshaped = [name for name, node in updates.items() if name in stored and is_reshaped(stored[name], node)]
         reshaped = reshaped if reshaped and Unit("slurmctld").active else []
-        with gate.kept_idle(choice.for_cluster(), reshaped, check_mode) as busy:
+        with gate.kept_idle(choice.for_slurm(), reshaped, check_mode) as busy:
             # A busy node's new resources can wait. Its new address cannot: that machine is about to take its name.
             updates = {n: node for n, node in updates.items() if n not in busy or has_moved(stored[n], node)}
             files = config.render(stored | updates, module.params["settings"])

@@ -10,6 +10,12 @@ extends_documentation_fragment:
   - railyard.gpu.check_mode.read_only
   - railyard.gpu.internal
 options:
+  control_plane:
+    description: The hosts of Kubernetes's control plane, which cannot be removed.
+    type: list
+    elements: str
+    default: []
+    version_added: 0.2.0
   names:
     description: The nodes to remove, as host names or as Slurm host lists such as C(gpu[03-04]).
     type: list
@@ -49,6 +55,7 @@ target_files:
   sample: [{"path": "/etc/prometheus/railyard-targets/gpu03.json", "state": "absent"}]
 """
 
+import re
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -57,10 +64,13 @@ from ..module_utils.errors import Refusal, some_of
 from ..module_utils.module import Changes, run_module
 from ..module_utils.records import EXPORT_FILE, TARGET_FILE
 from ..module_utils.repair.settings import TARGETS
-from ..module_utils.slurm import commands, install, last_good
+from ..module_utils.slurm import commands, hostlist, install, last_good
 from ..module_utils.store import Store
 
-ARGUMENTS = {"names": {"type": "list", "elements": "str", "required": True}}
+ARGUMENTS = {
+    "names": {"type": "list", "elements": "str", "required": True},
+    "control_plane": {"type": "list", "elements": "str", "default": []},
+}
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
@@ -70,17 +80,26 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     store = Store()
     stored, damaged = store.sound_and_damaged_nodes()
     known = {*stored, *damaged, *last_good.host_names(install.loaded_files())}
-    names = store.names_of(commands.host_names(listed))
+    names = store.names_of(commands.host_names(listed) if install.has_run() else expand(listed))
     if strangers := [name for name in names if name not in known] or ([] if names else [listed]):
         raise Refusal(f"The cluster has no node {some_of(strangers)}. Nothing was changed: correct the names.")
     if controllers := [name for name in names if name in stored and "slurm_controller" in stored[name]["groups"]]:
         raise Refusal(f"{controllers[0]} is a controller. Move a standby to slurm_login, and run site.yml first.")
+    if kept := sorted(set(names).intersection(store.names_of(module.params["control_plane"]))):
+        raise Refusal(f"{kept[0]} is in Kubernetes's control plane, which cannot shrink. Give a new machine its name.")
     return {
         "nodes": {name: stored[name]["inventory_name"] if name in stored else name for name in names},
         "export_files": [{"path": EXPORT_FILE.format(name), "state": "absent"} for name in names],
         "repair_files": [{"path": f"{TARGETS}/{name}.json", "state": "absent"} for name in names],
         "target_files": [{"path": TARGET_FILE.format(name), "state": "absent"} for name in names],
     }
+
+
+def expand(listed: str) -> list[str]:
+    """For a cluster that has no Slurm to do it."""
+    if re.search(r"\][^,]*\[|-\d{6,}[,\]]", listed):
+        raise Refusal("A name can have one range, of up to five digits. Write it like gpu[03-04].")
+    return hostlist.expand(listed)
 
 
 if __name__ == "__main__":

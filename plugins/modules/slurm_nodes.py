@@ -54,6 +54,10 @@ options:
     description: The number of seconds to wait for the nodes of O(expect) to register.
     type: int
     default: 60
+  without_kubernetes:
+    description: Whether to go on with Slurm's nodes alone when Kubernetes does not answer.
+    type: bool
+    default: false
   wait_for_jobs:
     description: >-
       The number of seconds to wait for the jobs on the nodes of O(drain) to end. The task fails if some still run
@@ -79,6 +83,11 @@ running:
   returned: success
   type: bool
   sample: true
+silence:
+  description: Why Kubernetes was left out, with O(without_kubernetes). Otherwise empty.
+  returned: when slurmctld runs
+  type: str
+  sample: ""
 is_set_up:
   description: Whether slurmctld has ever run on this host.
   returned: when slurmctld does not run
@@ -131,7 +140,7 @@ from ..module_utils import programs
 from ..module_utils.errors import Refusal, some_of
 from ..module_utils.host.systemd import Unit
 from ..module_utils.module import Changes, run_module
-from ..module_utils.scheduler import choice, drains
+from ..module_utils.scheduler import choice, drains, gate
 from ..module_utils.scheduler.interface import NodeState, Scheduler
 from ..module_utils.slurm import install, trial_job
 from ..module_utils.store import Store
@@ -146,17 +155,24 @@ ARGUMENTS = {
     "change_marks": {"type": "dict", "default": {}},
     "timeout": {"type": "int", "default": 60},
     "wait_for_jobs": {"type": "int"},
+    "without_kubernetes": {"type": "bool", "default": False},
 }
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
-    if not Unit("slurmctld").active:
+    if "Slurm" in choice.each_of_cluster() and not Unit("slurmctld").active:
         if module.params["wait_for_jobs"] is not None and install.has_run():
             cause = "slurmctld is not running, so it cannot say whether jobs run there"
             raise Refusal(f"{cause}. Run `systemctl start slurmctld` on the controller, and then this again.")
         return {"running": False, "is_set_up": install.has_run()}
-    scheduler = choice.for_cluster()
-    states = scheduler.nodes()
+    scheduler, silence = choice.for_cluster(), ""
+    try:
+        states = scheduler.nodes()
+    except Refusal as error:
+        if not (module.params["without_kubernetes"] and len(choice.each_of_cluster()) > 1):
+            raise
+        scheduler, silence = choice.for_slurm(), str(error)
+        states = scheduler.nodes()
     drain(module, scheduler, states, changes)
 
     expected = [name for name in module.params["expect"] if name in states]
@@ -176,6 +192,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     in_service = [state for state in states.values() if state.takes_jobs]
     return {
         "running": True,
+        "silence": silence,
         "nodes": len(states),
         "nodes_in_service": len(in_service),
         "gpus_in_service": sum(state.gpus for state in in_service),
@@ -208,10 +225,10 @@ def drain(module: AnsibleModule, scheduler: Scheduler, states: dict[str, NodeSta
 
 
 def await_jobs(scheduler: Scheduler, names: list[str], seconds: int) -> None:
-    if not programs.wait_for(lambda: not scheduler.busy_nodes(names), seconds, pause=5):
+    if not gate.await_idle(scheduler, names, seconds):
         raise Refusal(
             f"Jobs still run on {some_of(sorted(names))}, which stays drained. Run this again, or keep the nodes "
-            f"with `scontrol update State=RESUME NodeName={','.join(sorted(names))}`."
+            f"with `scontrol update State=RESUME NodeName={','.join(sorted(names))}`, or `kubectl uncordon`."
         )
     states = scheduler.nodes()
     if resumed := [name for name in names if not (states[name].fenced or states[name].down)]:

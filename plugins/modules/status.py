@@ -35,6 +35,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.acceptance import run
 from ..module_utils.backup import schedule
+from ..module_utils.errors import Refusal
 from ..module_utils.health import status
 from ..module_utils.module import Changes, run_module
 from ..module_utils.repair import status as repair_status
@@ -45,11 +46,21 @@ ARGUMENTS: dict[str, Any] = {}
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
-    scheduler = choice.for_cluster()
-    states, repairs = repair_status.join(scheduler.nodes())
-    running = [job for job in scheduler.jobs() if job.phase in ("running", "ending")]
-    cluster = status.lines(states, scheduler.job_counts(), running, scheduler.reservations())
-    return {"lines": [*cluster, *repairs, run.latest_headline(), *schedule.status_lines(), *member_sync.status_lines()]}
+    schedulers, lines = choice.each_of_cluster(), []
+    repairs: list[str] = []
+    for name, scheduler in schedulers.items():
+        heading = f"{name}: " if len(schedulers) > 1 else ""
+        try:
+            states, repairs = repair_status.join(scheduler.nodes())
+            running = [job for job in scheduler.jobs() if job.phase in ("running", "ending")]
+            own = status.lines(states, scheduler.job_counts(), running, scheduler.reservations())
+        except Refusal as error:
+            if not heading:
+                raise
+            own = [f"NO ANSWER: {error}"]
+        lines += [heading + line for line in own]
+    acceptance = [run.latest_headline()] if "Slurm" in schedulers else []
+    return {"lines": [*lines, *repairs, *acceptance, *schedule.status_lines(), *member_sync.status_lines()]}
 
 
 if __name__ == "__main__":

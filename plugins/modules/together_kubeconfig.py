@@ -45,8 +45,6 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.disk import write_atomically
-from ..module_utils.errors import Refusal
 from ..module_utils.module import Changes, run_module
 from ..module_utils.providers import kubeconfig
 from ..module_utils.providers.together import client
@@ -59,22 +57,9 @@ ARGUMENTS = {
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
-    import yaml  # The control machine has it, and no node needs it.
-
     cluster = client.Together(module.params).any_cluster(module.params["cluster"])
-    path, name = Path(module.params["path"]).resolve(), cluster["cluster_name"]
-    try:
-        own = dict((yaml.safe_load(path.read_bytes()) if path.exists() else None) or {})
-        merged = kubeconfig.merge(own, yaml.safe_load(base64.b64decode(cluster["kube_config"] or "")) or {}, name)
-    except (yaml.YAMLError, ValueError, TypeError, KeyError):
-        # The parser's own message would quote a line of the file.
-        raise Refusal(
-            f"{path}, or the cluster's own kubeconfig, cannot be read. Nothing was written: mend it."
-        ) from None
-    if merged != own or path.stat().st_mode & 0o777 != 0o600:
-        changes.note(f"write the context {name} to {path} (secret, so no diff)")
-        if not module.check_mode:
-            write_atomically(path, yaml.safe_dump(merged, sort_keys=False).encode())
+    theirs, name = base64.b64decode(cluster["kube_config"] or ""), cluster["cluster_name"]
+    kubeconfig.merge_into(Path(module.params["path"]), theirs, name, changes, module.check_mode)
     return {"context": name}
 
 

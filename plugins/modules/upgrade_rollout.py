@@ -87,7 +87,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils import programs
 from ..module_utils.errors import Refusal, some_of
 from ..module_utils.module import Changes, run_module
-from ..module_utils.scheduler import choice, drains
+from ..module_utils.scheduler import choice, drains, gate
 from ..module_utils.store import Store
 from ..module_utils.upgrade import rollout
 
@@ -128,7 +128,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
         return [name for name in release if not now[name].answers]
 
     if not programs.wait_for(lambda: not unregistered(), REGISTER_SECONDS, pause=2):
-        raise Refusal(f"{some_of(unregistered())} did not come back to Slurm. See `journalctl -u slurmd` there.")
+        raise Refusal(f"{some_of(unregistered())} did not come back. See `journalctl -u slurmd -u kubelet` there.")
     for nodes, reason in ((empty, changing), (hold, rollout.WAITING)):
         if fresh := [name for name in nodes if rollout.may_drain(states[name]) and states[name].reason != reason]:
             changes.note(f"drain {some_of(fresh)}")
@@ -136,7 +136,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     if ours := [name for name in release if states[name].reason.startswith(own)]:
         changes.note(f"resume {some_of(ours)}")
         scheduler.release(ours)
-    if empty and not programs.wait_for(lambda: scheduler.busy_nodes().isdisjoint(empty), params["timeout"], pause=2):
+    if empty and not gate.await_idle(scheduler, empty, params["timeout"]):
         raise Refusal(f"Jobs still run on {some_of(empty)}, which stays drained. Run the playbook again.")
     return {"left_out": left_out}
 

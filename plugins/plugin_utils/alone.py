@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..module_utils.errors import Finding, Refusal, describe
 from ..module_utils.hardware.catalog import NVIDIA
-from ..module_utils.records import COMPUTE_GROUPS, GROUPS
+from ..module_utils.records import COMPUTE_GROUPS, GROUPS, controller_group
 from . import installs, report, values
 from .components import image
 from .plan_types import Plan, Refused
@@ -31,7 +31,7 @@ def applies(groups: Mapping[str, list[str]], play_hosts: Collection[str], roles:
     if not wanted or not all(role in COMPONENTS and COMPONENTS[role].works_alone for role in wanted):
         return False
     members = {name for group in GROUPS for name in groups.get(group, [])}
-    return not groups.get("slurm_controller") or members.isdisjoint(play_hosts)
+    return not groups.get(controller_group(groups)) or members.isdisjoint(play_hosts)
 
 
 def as_compute_host(host: Host, inputs: Inputs) -> Host:

@@ -25,6 +25,7 @@ from .planning import (
 )
 from .planning.context import ClusterContext, HostContext, causes_by_host
 from .planning.inputs import Host, Inputs
+from .planning.kubernetes import membership, record
 from .registry import COMPONENTS
 
 Addresses = dict[str, str | None]
@@ -32,6 +33,7 @@ Addresses = dict[str, str | None]
 
 def make_plan(inputs: Inputs) -> Plan | Refused:
     """Plans a cluster. A problem stops the run, and a fault of one host only leaves that host out."""
+    inputs = membership.with_hosts_as_they_are(inputs)
     stored = inputs.stored_nodes
     addresses = {
         host.inventory_name: identity.cluster_address(host, stored.get(identity.node_name(host)))
@@ -58,7 +60,9 @@ def make_plan(inputs: Inputs) -> Plan | Refused:
     warnings += user_warnings + [warning for context in contexts.values() for warning in context.warnings]
     warnings += fabric_warnings + [oddity for oddity in oddities if oddity.host not in faulty]
     skipped = cluster.faults + refusals
-    if problems or inputs.stored is None or any(finding.host == inputs.controller for finding in skipped):
+    # Until Kubernetes has a control plane, no host can join it.
+    needed = {inputs.controller, *([] if membership.api_versions(inputs) else inputs.control_plane)}
+    if problems or inputs.stored is None or any(finding.host in needed for finding in skipped):
         return Refused(problems=describe(problems + skipped), notices=describe(warnings))
 
     cluster_plans = {role: cluster.ask(c.plan_cluster) for role, c in COMPONENTS.items() if c.plan_cluster}
@@ -100,13 +104,18 @@ def _check_users(inputs: Inputs) -> tuple[list[Finding], list[Finding], list[Fin
 def _check_hosts(inputs: Inputs, addresses: Addresses) -> tuple[list[Finding], list[Finding]]:
     """Returns the faults, and the oddities that are only warned of."""
     gpu_hosts = {identity.node_name(host): host for host in inputs.hosts if host.is_gpu_node}
-    recorded = {name: node["machine"] for name, node in inputs.stored_nodes.items() if node["gres"]}
+    recorded = {
+        name: node["machine"]
+        for name, node in inputs.stored_nodes.items()
+        if node["gres"] or (membership.is_worker(node) and "gpu_nodes" in node["groups"])
+    }
     peers = expectations.Peers((recorded | {name: host.machine for name, host in gpu_hosts.items()}).values())
     release = host_checks.controller_release(inputs)
     faults = identity.check_against_records(inputs.hosts, addresses, inputs.stored_nodes)
     oddities = []
     for host in inputs.hosts:
-        faults += identity.check_identity(host, addresses[host.inventory_name]) + host_checks.check_system(host)
+        faults += identity.check_identity(host, addresses[host.inventory_name])
+        faults += host_checks.check_system(host, needs_slurm=inputs.slurm_controller is not None)
         faults += mounts.check_answers(host)
         if inputs.stored:
             faults += host_checks.check_against_controller(host, inputs.stored, release)
@@ -157,6 +166,8 @@ def _records(inputs: Inputs, contexts: dict[str, HostContext]) -> tuple[dict[str
             records[name]["ssh_host_key"] = key
         if modules := context.ask(workspace.modules):
             records[name]["modules"] = modules
+        if context.ask(membership.is_member):
+            records[name]["kubernetes"] = record.of(context, records[name])
     return records, warnings
 
 

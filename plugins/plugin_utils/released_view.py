@@ -36,7 +36,7 @@ from .components import (
     weka,
 )
 from .plan_types import Plan
-from .planning import gpu_stack, host_checks, monitored, mounts
+from .planning import apt_settings, gpu_stack, host_checks, monitored, mounts
 from .planning.context import ClusterContext, HostContext
 
 View = dict[str, Any]
@@ -64,6 +64,7 @@ def added_to(plan: Plan, cluster: ClusterContext) -> Plan:
         "slurm_ids": host_checks.slurm_ids(cluster.inputs.stored),
     }
     view["slurm"] = view.pop("settings")
+    del view["is_wanted"]
     return cast(Plan, view | plan)
 
 
@@ -82,7 +83,7 @@ def _host(context: HostContext) -> View:
         "restrict_ssh": slurm_plan["restrict_ssh"],
         "ssh_admins": slurm_plan["ssh_admins"],
         "database_cache_mib": slurm_plan["database_cache_mib"],
-        "proxy_environment": enroot.proxy_environment(context.host.settings),
+        "proxy_environment": apt_settings.proxy_environment(context.host.settings),
         "time_daemon": base_plan["time_daemon"],
         "health": context.ask(health.plan_host)["config"],
         "builds_nccl_tests": context.ask(nccl_tests.plan_host) is not None,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils.records import COMPUTE_GROUPS, GROUPS
+from ..module_utils.records import GROUPS, NODE_GROUPS
 from .variables import ROLES, digest_of, plain
 
 # Railyard's own playbooks set this. In any other, a task between discovery and `ensure` could change the host unseen.
@@ -27,7 +27,7 @@ def generation(variables: Mapping[str, Any], settings: Mapping[str, Any], variab
     )
     if not (variables.get(OWN_PLAYBOOK) and settings["preflight_shortcut"]) or has_own_roles_between:
         return None
-    servers = {name: variables["groups"].get(name) for name in GROUPS if name not in COMPUTE_GROUPS}
+    servers = {name: variables["groups"].get(name) for name in GROUPS if name not in NODE_GROUPS}
     return digest_of(plain([ROLES_DIGEST, variables_digest, servers, variables["group_names"]]))
 
 

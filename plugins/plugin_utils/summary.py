@@ -67,12 +67,16 @@ def site_lines(
     if cluster.get("running"):
         counts = f"{cluster['nodes_in_service']} of {cluster['nodes']} nodes and {cluster['gpus_in_service']} GPUs"
         lines = [f"Cluster {name}: {counts} take jobs."]
+    elif not plan["cluster_plans"]["slurm"]["is_wanted"]:
+        lines = [f"Cluster {name}: Kubernetes is not set up yet."]
     else:
         lines = [f"Cluster {name}: slurmctld is not running. Run site.yml with the tag slurm, which starts it."]
     reason = job.get("reason") or "not needed"
     lines.append(
         f"Test job: {job.get('verdict', 'not run')}" + (f" {reason}." if reason.startswith("on ") else f" ({reason}).")
     )
+    if cluster.get("silence"):
+        lines.append(f"Left out: {cluster['silence']}")
     lines += [f"Skipped: {line}" for line in plan["skipped_lines"]]
     if failed:
         lines.append(f"Failed: {some_of(failed)}. The errors are above.")

@@ -15,6 +15,7 @@ from ansible.errors import AnsibleError
 
 from ..module_utils.errors import Finding, Refusal
 from ..module_utils.host.packages import CACHE
+from ..module_utils.records import controller_group
 from ..module_utils.text import clean
 from .planning import schema, scripts
 from .planning.inputs import PackageFile
@@ -94,14 +95,23 @@ class Reader:
         self._templar, self._variables = templar, variables
         self.problems: list[Finding] = []
         # Where there is no controller, the play's first host gives the cluster-wide values.
-        candidates = variables["groups"].get("slurm_controller") or variables.get("ansible_play_hosts_all", [])
+        groups = variables["groups"]
+        candidates = groups.get(controller_group(groups)) or variables.get("ansible_play_hosts_all", [])
+        self.unused = {
+            name
+            for role, component in COMPONENTS.items()
+            if component.needs_group and not groups.get(component.needs_group)
+            for name in specs_by_role()[role]
+        }
         self.controller: str | None = next(iter(candidates), None)
         hostvars = variables["hostvars"]
         self._own = hostvars[variables["inventory_hostname"]]
         self._of_controller = hostvars[self.controller] if self.controller else {}
 
     def value(self, name: str) -> Any:
-        if name in CLUSTER_WIDE and name in self._of_controller:
+        if name in self.unused:
+            raw = None
+        elif name in CLUSTER_WIDE and name in self._of_controller:
             raw = self._evaluate(name, lambda: self._of_controller[name])
         else:
             raw = self._evaluate(name, lambda: self._templar.template(self._variables.get(name)))
@@ -114,7 +124,7 @@ class Reader:
 
     def check_agreement(self) -> None:
         """Reports a cluster-wide variable that is set for this host alone, since it would silently be ignored."""
-        for name in sorted(CLUSTER_WIDE | SAME_EVERYWHERE):
+        for name in sorted((CLUSTER_WIDE | SAME_EVERYWHERE) - self.unused):
             if self.controller and name in self._own:
                 own = self._evaluate(name, lambda name=name: self._own[name])  # type: ignore[misc]
                 theirs = self._evaluate(name, lambda name=name: self._of_controller.get(name))  # type: ignore[misc]

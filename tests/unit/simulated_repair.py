@@ -346,6 +346,9 @@ class Cluster:
         self._start_jobs()
         self._call()
 
+    def vacate(self, names):
+        """Slurm's jobs end by themselves."""
+
     def move_job(self, job):
         self._ask()
         work = self.works[job]

@@ -193,7 +193,7 @@ def test_while_slurm_does_not_answer_no_prolog_is_armed():
     slurm.answers = False
     run(slurm, everywhere, 3)
     assert not any(node.refusal for node in slurm.nodes)
-    assert "Slurm does not answer" in str(slurm.nodes[0].policy.withheld[0])
+    assert "the scheduler does not answer" in str(slurm.nodes[0].policy.withheld[0])
     slurm.answers = True
     run(slurm, everywhere, 3, start=3)
     assert slurm.most_drained == 3

@@ -190,7 +190,7 @@ def test_a_dry_run_that_changed_something_or_failed_says_so(tmp_path):
 
 
 def test_a_task_that_prints_nothing_still_shows_that_it_is_alive(tmp_path, monkeypatch, capsys):
-    make_site(tmp_path, {"name": "Sleep", "command": "sleep {{ 8 if inventory_hostname == 'gpu02' else 0 }}"})
+    make_site(tmp_path, {"name": "Sleep", "command": "sleep {{ 14 if inventory_hostname == 'gpu02' else 0 }}"})
     monkeypatch.setattr(progress, "QUIET_SECONDS", 1)
     monkeypatch.setattr(signal, "signal", lambda *_: None)  # ansible-runner would keep pytest's Ctrl-C.
     monkeypatch.chdir(tmp_path)

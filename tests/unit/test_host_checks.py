@@ -61,7 +61,7 @@ def test_pcie_errors(node, kind, count, level):
 
 def test_a_process_on_a_gpu_warns_only_when_it_lasts_and_no_job_runs(node, monkeypatch):
     work, levels = [], []
-    monkeypatch.setattr(host_probes.choice, "for_cluster", lambda: SimpleNamespace(local_work=lambda _: work))
+    monkeypatch.setattr(host_probes.choice, "for_own_node", lambda: SimpleNamespace(local_work=lambda _: work))
     monkeypatch.setattr(usage, "gpus_in_use", lambda: ["/dev/nvidia0 is in use by python3 (pid 7)"])
     for work[:] in ([], [], ["a job"], []):
         levels.append(worst(node.check("leftovers")))

@@ -19,7 +19,8 @@ def test_pitfall_every_download_is_listed_and_follows_its_mirror_variable():
     listed = [re.fullmatch(r"(.*) \(mirror: (.*)\)", line).groups() for line in planned()["fetches"][1:]]
     variables = {variable for _, variable in listed}
     addresses = {name for name, spec in specs().items() if str(spec["default"]).startswith("http")}
-    assert addresses - variables == {"prometheus_pagerduty_url"}
+    of_kubernetes = {"kubernetes_url", "kubernetes_containerd_url", "kubernetes_helm_url"}  # They have their own test.
+    assert addresses - variables == {"prometheus_pagerduty_url", *of_kubernetes}
     assert all(url.startswith(specs()[variable]["default"]) for url, variable in listed)
     mirrored = planned(**{name: f"http://mirror/{name}" for name in variables})
     assert set(re.findall(r"https?://[\w.-]+", repr(mirrored))) == {"http://mirror", "https://events.pagerduty.com"}

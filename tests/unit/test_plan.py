@@ -161,3 +161,8 @@ def test_slices_give_the_same_files_as_one_run():
         last = plan(part, remembered, outside=[member for member in cluster if member not in part])
         remembered.nodes |= {node["name"]: node for node in last["nodes"]}
     assert config.render(remembered.nodes, last["slurm"]) == config.render(memory(whole).nodes, whole["slurm"])
+
+
+def test_a_group_that_lasts_for_one_run_is_not_recorded():
+    upgrading = host("gpu01", 11, ["gpu_nodes", "railyard_upgrading", "railyard_rebooting"])
+    assert plan([controller(), upgrading])["nodes"] == plan([controller(), host("gpu01", 11)])["nodes"]

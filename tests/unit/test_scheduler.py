@@ -191,7 +191,7 @@ def test_the_health_agent_drains_and_returns_its_node_through_the_interface(host
     node.resume()
     assert node.publish_note("railyard-health seen:1") and node.state().takes_jobs
     assert "scontrol update NodeName=gpu1 Extra=railyard-health seen:1" in host.calls
-    with pytest.raises(Refusal, match="Slurm has no node gpu9"):
+    with pytest.raises(Refusal, match="scheduler has no node gpu9"):
         health_node.LocalNode("gpu9", choice.for_cluster()).census()
 
 

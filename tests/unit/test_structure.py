@@ -15,7 +15,7 @@ LAYERS = [
     {"hardware", "containers"},
     {"storage", "topology", "versions"},
     {"host"},
-    {"slurm"},
+    {"slurm", "kubernetes"},
     {"scheduler"},
     {"health"},
     {"acceptance", "munge", "upgrade"},
@@ -46,7 +46,7 @@ SLURM_COMMAND = re.compile(
 SLURM_CLIENTS = ("plugins.module_utils.slurm.commands", "plugins.module_utils.scheduler.slurm")
 HOST_IMPORTS = (*sys.stdlib_module_names, "ansible.module_utils.basic", "plugins.module_utils")
 # The providers' code runs on the control machine, so it may also use these. It may not use plugin_utils either.
-PROVIDER_CODE = re.compile(r"plugins/(module_utils/providers/|modules/(gcp|maas|tir|together)_)")
+PROVIDER_CODE = re.compile(r"plugins/(module_utils/providers/|modules/((gcp|maas|tir|together)_|merge_kubeconfig))")
 PROVIDER_IMPORTS = (*HOST_IMPORTS, "ansible.module_utils", "boto3", "botocore", "yaml")
 CHOOSES_THE_SCHEDULER = "plugins/module_utils/scheduler/choice.py"
 

@@ -15,7 +15,7 @@ from .. import metrics
 from ..disk import write_atomically
 from ..errors import Refusal, some_of
 from ..hardware.sysfs import read_text
-from ..scheduler.choice import for_cluster
+from ..scheduler.choice import for_slurm
 from ..storage import mounts
 from . import allocation, cells, outcome_drains, page
 from .cells import NOT_RUN, VERDICTS
@@ -71,7 +71,7 @@ def accept(options: Mapping[str, Any]) -> dict[str, Any]:
         report |= {"gpu_name": suite.gpu_name, "rounds": suite.rounds, "identities": suite.identities}
     report = conclude(report)
     if options["drain_failed"] or choice.drained:
-        report["findings"] += outcome_drains.update(for_cluster(), report["nodes"], options["drain_failed"])
+        report["findings"] += outcome_drains.update(for_slurm(), report["nodes"], options["drain_failed"])
     return report
 
 

@@ -18,9 +18,11 @@ from typing import IO, Any
 from ..errors import Refusal
 from . import encryption, space
 
-FORMAT = 1
-MANIFEST = "manifest.json"
-ESSENTIAL = ("store/cluster.json", "store/secrets/munge.key", "accounting.sql", "state/node_state")
+# Format 2 has no Slurm, which is null in its manifest. Either format may have a snapshot of etcd.
+FORMAT, FORMAT_WITHOUT_SLURM = 1, 2
+MANIFEST, SNAPSHOT = "manifest.json", "kubernetes/etcd.db"
+OF_STORE = ("store/cluster.json", "store/secrets/munge.key")
+ESSENTIAL = {FORMAT: (*OF_STORE, "accounting.sql", "state/node_state"), FORMAT_WITHOUT_SLURM: (*OF_STORE, SNAPSHOT)}
 
 
 def files_in(directory: Path) -> dict[str, Path]:
@@ -34,9 +36,10 @@ def pack(directory: Path, facts: Mapping[str, Any], target: Path, recipients: Se
     never has a plain archive.
     """
     members, partial = files_in(directory), target.with_name(f".{target.name}.part")
-    if missing := [name for name in ESSENTIAL if name not in members]:
+    number = FORMAT_WITHOUT_SLURM if facts.get("slurm", "") is None else FORMAT
+    if missing := [name for name in ESSENTIAL[number] if name not in members]:
         raise Refusal(f"This controller has no {missing[0]} to back up. Run site.yml first.")
-    manifest = {"format": FORMAT, **facts, "files": {name: _checksum(path) for name, path in members.items()}}
+    manifest = {"format": number, **facts, "files": {name: _checksum(path) for name, path in members.items()}}
     entry, text = tarfile.TarInfo(MANIFEST), json.dumps(manifest, indent=1).encode()
     entry.size = len(text)
     try:
@@ -73,10 +76,10 @@ def unpack(source: Path, directory: Path) -> dict[str, Any]:
                 _extract(member, archive.extractfile(member) if member.isfile() else None, directory)
             stream.read(2**20)  # gzip's own checksum, which covers the manifest too, is at the very end.
         manifest = dict(json.loads((directory / MANIFEST).read_bytes()))
-        if manifest["format"] > FORMAT:
+        if manifest["format"] > max(ESSENTIAL):
             raise Refusal(f"The backup has format {manifest['format']}, from a newer Railyard. Upgrade the collection.")
         found = {name: _checksum(path) for name, path in files_in(directory).items() if name != MANIFEST}
-        names = sorted({*found, *manifest["files"], *ESSENTIAL})
+        names = sorted({*found, *manifest["files"], *ESSENTIAL[manifest["format"]]})
         if wrong := [name for name in names if found.get(name, "") != manifest["files"].get(name)]:
             raise ValueError(f"{wrong[0]} does not match the manifest")
     except (tarfile.TarError, zlib.error, EOFError, OSError, ValueError, KeyError, TypeError, AttributeError) as error:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ..errors import Refusal, some_of
 from ..store import RESTORE, Store
-from . import archive, encryption, salvage, slurm_data, space
+from . import archive, encryption, kubernetes_data, salvage, slurm_data, space, without_slurm
 from .places import Places
 from .salvage import Salvage
 
@@ -35,19 +35,22 @@ def take(places: Places, directory: Path, recipients: Sequence[str] = (), label:
         with draft_in(places.backups) as draft:
             with Store(places.store).locked(read_only=not places.store.is_dir()):
                 name, state = _copy_store(places, draft / "store")
-                slurm_data.await_saved_queue(state)
-                slurm_data.copy_queue(state, draft / "state")
-            slurm_data.dump_history(draft / "accounting.sql")
+                if state:
+                    slurm_data.await_saved_queue(state)
+                    slurm_data.copy_queue(state, draft / "state")
+            if state:
+                slurm_data.dump_history(draft / "accounting.sql")
+            kubernetes_data.save_snapshot(places.store, draft)
             if places.reports.exists():
                 shutil.copytree(places.reports, draft / "reports")
-            facts = {"cluster": name, "time": stamp(), "slurm": slurm_data.installed_version()}
+            facts = {"cluster": name, "time": stamp(), "slurm": slurm_data.installed_version() if state else None}
             target = directory / f"{name}-{facts['time']}{label}.tar.gz{encryption.SUFFIX if recipients else ''}"
             archive.pack(draft, facts, target, recipients)
     return target
 
 
-def check(places: Places) -> tuple[str, salvage.Configuration]:
-    """Refuses a controller that is damaged, and otherwise returns the cluster's name and Slurm configuration.
+def check(places: Places) -> tuple[str, salvage.Configuration | None]:
+    """Refuses a controller that is damaged, and otherwise returns the cluster's name and any Slurm configuration.
 
     Backups of a damaged controller would in time replace all the good ones.
     """
@@ -56,7 +59,10 @@ def check(places: Places) -> tuple[str, salvage.Configuration]:
     if not places.store.exists() and not places.cluster_id.exists():
         raise Refusal("This controller has no cluster to back up. Run site.yml, or the playbook restore.")
     found = salvage.examine(places.store, places.slurm_conf)
+    kubernetes_data.check(places.store)
     damaged = found.damaged or _key_not_in_use(found, places)
+    if kubernetes_data.is_alone() and not (damaged := without_slurm.damaged_parts(found)) and found.cluster:
+        return found.cluster["name"], None
     if damaged or not (found.cluster and found.configuration):
         raise Refusal(
             f"No backup was taken, because {some_of(damaged)} in {places.store} is damaged or missing. "
@@ -100,10 +106,12 @@ def copy_configuration(configuration: salvage.Configuration, store: Path) -> Non
         shutil.copy2(checksums, store)
 
 
-def _copy_store(places: Places, target: Path) -> tuple[str, Path]:
+def _copy_store(places: Places, target: Path) -> tuple[str, Path | None]:
     name, configuration = check(places)
     left_out = ("lock", ".*", salvage.CONFIGURATION, salvage.CONFIGURATION_CHECKSUMS)
     shutil.copytree(places.store, target, ignore=shutil.ignore_patterns(*left_out))
+    if configuration is None:
+        return name, None
     copy_configuration(configuration, target)
     return name, places.at(configuration.value("StateSaveLocation"))
 

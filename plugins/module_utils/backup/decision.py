@@ -19,6 +19,8 @@ class Wishes(NamedTuple):
     overwrite: bool = False
     queue: str = AUTO
     history: str = AUTO
+    # Not a wish but its occasion: no control-plane host has etcd's data.
+    kubernetes_is_lost: bool = False
 
 
 class Situation(NamedTuple):

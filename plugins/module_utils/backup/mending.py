@@ -9,12 +9,12 @@ from ..disk import write_atomically
 from ..errors import Refusal
 from ..records import Cluster
 from ..store import Store
-from . import controller, salvage
+from . import controller, salvage, without_slurm
 from .salvage import Salvage
 
 # _copy_other_files skips these: they are temporary, or write_records and write_secrets handle them.
 NOT_COPIED = (
-    *("lock", "restoring", "nodes", "secrets"),
+    *("lock", "restoring", "nodes", "secrets", salvage.KUBERNETES),
     *(salvage.CLUSTER, salvage.CONFIGURATION, salvage.CONFIGURATION_CHECKSUMS),
 )
 
@@ -35,6 +35,7 @@ def write_records(target: Path, cluster: Cluster, saved: Salvage, live: Salvage 
     nodes |= live.nodes if live else {}
     for node in nodes.values():
         store.save_node(node)
+    without_slurm.copy_kubernetes_keys(target, saved, live)
     if live:
         _copy_other_files(live.directory, target)
     _copy_other_files(saved.directory, target)

@@ -7,13 +7,13 @@ import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..disk import write_atomically
 from ..errors import Refusal, some_of
 from ..records import Cluster
 from ..store import Store
-from . import archive, controller, decision, mending, salvage, slurm_data, space
+from . import archive, controller, decision, mending, salvage, slurm_data, space, without_slurm
 from .decision import AUTO, BACKUP, KEEP, Situation, Wishes
 from .finishing import KEEP_HISTORY, REPLACE_QUEUE, check_version, new_aside_directory
 from .places import Places
@@ -39,6 +39,13 @@ def stage(places: Places, source: Path, wishes: Wishes, answers: Sequence[str], 
         manifest, saved = archive.unpack(source, unpacked), salvage.examine(unpacked / "store")
         if saved.cluster is None:
             raise Refusal("The cluster's record is damaged in this backup. Nothing was changed: give another.")
+        if wishes.kubernetes_is_lost:
+            _check_snapshot(manifest, unpacked / "store")
+            if not wishes.overwrite and _needs_no_mending(places, saved, manifest):
+                return Staged(manifest["cluster"], manifest["time"], ["The controller is left as it is."], {})
+        if manifest["format"] == archive.FORMAT_WITHOUT_SLURM:
+            lines = _stage_without_slurm(places, saved, new, wishes, check_mode)
+            return Staged(manifest["cluster"], manifest["time"], lines, {})
         in_use = _keys_in_use(answers, saved.cluster)
         lines = [] if check_mode else _back_up_before_going_back(places, saved, in_use, wishes)
         can_lock = (places.store / "lock").is_file() and not check_mode
@@ -68,6 +75,39 @@ def stage(places: Places, source: Path, wishes: Wishes, answers: Sequence[str], 
                 lines += _swap(places, new)
                 _align_controller(places)
     return Staged(manifest["cluster"], manifest["time"], lines, unrecorded)
+
+
+def _check_snapshot(manifest: dict[str, Any], saved_store: Path) -> None:
+    if archive.SNAPSHOT not in manifest["files"] or not salvage.has_kubernetes_keys(saved_store):
+        fix = "Give a newer one, or take kubernetes_control_plane out of the inventory for this restore."
+        raise Refusal(f"Kubernetes's control plane has no data, and this backup has none for it. {fix}")
+
+
+def _needs_no_mending(places: Places, saved: Salvage, manifest: dict[str, Any]) -> bool:
+    live = salvage.examine(places.store, places.slurm_conf)
+    damaged = live.damaged if manifest["format"] == archive.FORMAT else without_slurm.damaged_parts(live)
+    authorities = [salvage.content(found.directory / "kubernetes/pki/ca.crt") for found in (live, saved)]
+    return not damaged and authorities[0] == authorities[1]
+
+
+def _stage_without_slurm(places: Places, saved: Salvage, new: Path, wishes: Wishes, check_mode: bool) -> list[str]:
+    with Store(places.store).locked(read_only=check_mode or not (places.store / "lock").is_file()):
+        live = salvage.examine(places.store)
+        record = _own_record(places, live)
+        if record and saved.cluster and record["id"] != saved.cluster["id"]:
+            raise Refusal("The backup is of another cluster than this controller's. Give a backup of this cluster.")
+        if live.configuration:
+            raise Refusal("This cluster has Slurm, and the backup is from before that. Give a newer one.")
+        if live.cluster and not wishes.overwrite:
+            raise Refusal(
+                "This controller has a cluster already. To mend it from the backup, set restore_overwrite=true."
+            )
+        without_slurm.write_store(new, saved, live)
+        if check_mode:
+            return []
+        lines = _swap(places, new)
+        _align_controller(places)
+    return lines
 
 
 def _keys_in_use(answers: Sequence[str], cluster: Cluster) -> list[bytes]:

@@ -12,6 +12,7 @@ from typing import NamedTuple, cast
 
 from ..errors import Refusal
 from ..host.hosts_file import ENTRY, SLURM_COPY
+from ..kubernetes.authority import Authority
 from ..record_files import CLUSTER_FIELDS, NODE_FIELDS, read_checked
 from ..records import Cluster, Node
 from ..slurm import syntax
@@ -23,6 +24,7 @@ MUNGE_KEY = "secrets/munge.key"
 NEXT_KEY = "secrets/munge.key.new"
 RETIRED_KEYS = "secrets/retired-keys"
 CONFIGURATION = "slurm"
+KUBERNETES = "kubernetes"
 CONFIGURATION_CHECKSUMS = "slurm.sha256.json"
 
 
@@ -122,10 +124,17 @@ def examine(store: Path, installed: Path | None = None) -> Salvage:
         NEXT_KEY: bool(next_key) or not (store / NEXT_KEY).exists(),
         **{f"nodes/{name}.json": name in nodes for name in sorted(expected)},
         CONFIGURATION: bool(configuration),
+        KUBERNETES: has_kubernetes_keys(store) or not (store / KUBERNETES).exists(),
     }
     retired = re.findall(r"\b[0-9a-f]{64}\b", content(store / RETIRED_KEYS).decode(errors="replace"))
     damaged = [name for name, sound in is_sound.items() if not sound]
     return Salvage(store, cluster, nodes, key, next_key, retired, configuration, damaged)
+
+
+def has_kubernetes_keys(store: Path) -> bool:
+    with suppress(Refusal, OSError):
+        return Authority(store).record() is not None
+    return False
 
 
 def fingerprint(data: bytes) -> str:

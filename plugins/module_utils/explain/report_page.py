@@ -69,14 +69,14 @@ def render(report: Report) -> str:
 
 
 def _shares(report: Report) -> str:
-    bar = "".join(f'<div class="{key}" style="width:{max(report["shares"][key], 0):.3%}"></div>' for key in SHARES)
+    segments = "".join(f'<div class="{key}" style="width:{max(report["shares"][key], 0):.3%}"></div>' for key in SHARES)
     details = {key: f"{_number(report['gpu_hours'][key])} GPU hours" for key in SHARES}
     details["down"] += f", {_number(report['planned_down_gpu_hours'])} of them planned"
     tiles = (
         _tile(f'<i class="{key}"></i>{LABELS[key]}', words.percent(report["shares"][key]), details[key])
         for key in SHARES
     )
-    return f'<div class="bar">{bar}</div><dl>{"".join(tiles)}</dl>'
+    return f'<div class="bar">{segments}</div><dl>{"".join(tiles)}</dl>'
 
 
 def _tile(label: str, figure: str, detail: str) -> str:

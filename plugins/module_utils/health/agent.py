@@ -65,7 +65,7 @@ class Agent:
             config = config.copy()
             config["max_reboots"] = 0
         self._config = config
-        self._policy = Policy(config, self._history, LocalNode(config["name"], choice.for_cluster(ANSWER_SECONDS)))
+        self._policy = Policy(config, self._history, LocalNode(config["name"], choice.for_own_node(ANSWER_SECONDS)))
         self._log = Follower(KERNEL_LOG, RUN / "xids.json", config["drain_xids"], config["ignore_xids"])
         self._observations = probes.Observations(config, self._log)
         self._round: tuple[float, list[Result]] = (0.0, [])
@@ -193,9 +193,9 @@ def show_history() -> int | str:
 
 def sign_off(config: Config) -> None:
     """Runs when the agent stops. The prolog lets jobs in again and the note is removed, but a drain stays."""
-    node = LocalNode(config["name"], choice.for_cluster(SIGN_OFF_SECONDS))
+    node = LocalNode(config["name"], choice.for_own_node(SIGN_OFF_SECONDS))
     node.refuse_jobs(None)
-    with _logging_errors("Slurm keeps the agent's last note"):
+    with _logging_errors("The scheduler keeps the agent's last note"):
         node.publish_note("")
 
 
@@ -207,7 +207,7 @@ def main() -> int | str:
     verdict.add_argument("--wait", type=int, default=0, metavar="SECONDS", help="wait for a new one that passes")
     verbs.add_parser("history", help="print this node's drains, returns and reboots")
     verbs.add_parser("clear", help="after a repair or a GPU reset: forget the Xids and strikes so far")
-    verbs.add_parser("sign-off", help="take the agent's note out of Slurm, as the service does when it stops")
+    verbs.add_parser("sign-off", help="take the agent's note away, as the service does when it stops")
     arguments = parser.parse_args()
     config, own_findings = load_config()
     if arguments.verb == "verdict":

@@ -58,7 +58,7 @@ def leftover_processes(this_round: Round) -> list[Result]:
     observations, earlier = this_round.observations, this_round.observations.leftovers
     observations.leftovers = []
     try:
-        if this_round.config["gpus"] and not choice.for_cluster().local_work([]):
+        if this_round.config["gpus"] and not choice.for_own_node().local_work([]):
             observations.leftovers = usage.gpus_in_use()
     except Refusal as error:
         return [Result("leftovers", "unknown", str(error))]

@@ -83,7 +83,7 @@ class LocalNode:
 
     def _known(self, state: NodeState | None) -> NodeState:
         if state is None:
-            raise Refusal(f"Slurm has no node {self._name}. Run site.yml.")
+            raise Refusal(f"The scheduler has no node {self._name}. Run site.yml.")
         return state
 
 

@@ -97,7 +97,9 @@ class Policy:
                     self._let_back(results, now)
         except Refusal:
             if failing and self._config["drain"] and not self._holds_place:
-                self.withheld = [Result("budget", "unknown", f"{NOT_DRAINED} Slurm does not answer", "check slurmctld")]
+                self.withheld = [
+                    Result("budget", "unknown", f"{NOT_DRAINED} the scheduler does not answer", "check it")
+                ]
             raise
         self._publish(found + self.withheld, self._holds_place, now)
 

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from .. import metrics
 from ..errors import Refusal, some_of
 from ..scheduler import choice, drains
-from ..scheduler.interface import Demand, Job, NodeState, Reservation
+from ..scheduler.interface import Demand, Job, NodeState, Reservation, Scheduler
 from . import firmware, notes
 
 PUBLISH_SECONDS = 15
@@ -121,18 +121,29 @@ def demand_samples(demands: Sequence[Demand]) -> list[metrics.Sample]:
     return found
 
 
-def main() -> None:
-    """The program railyard-slurm-metrics."""
-    scheduler = choice.for_cluster()
-    while True:
+def gather(schedulers: Mapping[str, Scheduler]) -> list[metrics.Sample]:
+    """Kubernetes's nodes and pods get the same series as Slurm's nodes and jobs, so the same alerts cover them."""
+    found: list[metrics.Sample] = [("slurm_configured", {}, "Slurm" in schedulers)]
+    states: dict[str, NodeState] = {}
+    demands: list[Demand] = []
+    silent = []
+    for name, scheduler in schedulers.items():
         try:
-            demands = scheduler.demands()
-            counts = Counter(demand.state for demand in demands)
-            found = [*samples(scheduler.nodes(), counts), *demand_samples(demands), ("slurm_up", {}, 1)]
+            demands, states = demands + scheduler.demands(), states | scheduler.nodes()
         except Refusal as error:
             print(error, file=sys.stderr)
-            found = [("slurm_up", {}, 0)]
-        metrics.publish("slurm", [*found, ("slurm_checked_timestamp_seconds", {}, time.time())])
+            silent.append(name)
+        found.append((f"{name.lower()}_up", {}, name not in silent))
+    if len(silent) == len(schedulers):
+        return found
+    return [*found, *samples(states, Counter(demand.state for demand in demands)), *demand_samples(demands)]
+
+
+def main() -> None:
+    """The program railyard-slurm-metrics."""
+    schedulers = choice.each_of_cluster()
+    while True:
+        metrics.publish("slurm", [*gather(schedulers), ("slurm_checked_timestamp_seconds", {}, time.time())])
         time.sleep(PUBLISH_SECONDS)
 
 

@@ -27,6 +27,7 @@ from ..records import (
     RDMA_NAMING_RULE,
     RECORDER_AT_BOOT,
     REPAIR_UNITS,
+    SLURMD_DROP_IN,
     SSSD_CONF,
     TIMER_AT_BOOT,
     WORKSPACE_MARK,
@@ -57,6 +58,7 @@ PACKAGES = (
     *("enroot", "docker*", "moby-engine", "containerd*", "chrony", "ntpsec", "openntpd", "systemd-timesyncd"),
     *("git", "nano", "python3-venv", "tmux", "lmod", "sssd-*", "libnss-sss", "libpam-sss", "sudo", "quota"),
     *("apptainer", "gdrdrv-dkms", "libgdrapi", "libnccl2"),
+    *("runc", "moby-*", "containernetworking-plugins", "haproxy", "nftables", "iptables", "openssl"),
 )
 HOOKS = (
     *hooks.ENROOT,
@@ -72,6 +74,7 @@ HOOKS = (
     JOB_COMMAND,
     *map(TIMER_AT_BOOT.format, (MEMBER_SYNC, QUOTAS)),
     SSSD_CONF,
+    SLURMD_DROP_IN,
     WORKSPACE_MARK,
     PERF_SETTINGS,
     *OTHER_MODULE_COMMANDS,

@@ -72,7 +72,7 @@ def follow(pause: float) -> None:
 
 def return_to_service() -> bool:
     """Lifts the drain that the rotation placed on this node. Returns False when the scheduler does not answer."""
-    name, scheduler = platform.node().partition(".")[0], choice.for_cluster()
+    name, scheduler = platform.node().partition(".")[0], choice.for_slurm()
     try:
         if (state := scheduler.node(name)) and state.reason == DRAIN_REASON:
             scheduler.cancel_fence([name])

@@ -93,7 +93,7 @@ def switch(store: Store, ready: Collection[str]) -> None:
 
 def finish(store: Store, done: Collection[str]) -> list[str]:
     """Returns the nodes in `done` to service. The result is the hosts that still have the old key."""
-    scheduler = choice.for_cluster()
+    scheduler = choice.for_slurm()
     states = scheduler.nodes()
     waiting = [name for name in done if name in states and states[name].reason == follower.DRAIN_REASON]
     scheduler.cancel_fence(waiting)
@@ -106,7 +106,7 @@ def finish(store: Store, done: Collection[str]) -> list[str]:
 def _drain_and_check(nodes: Mapping[str, Node], ready: Collection[str]) -> None:
     if not Unit("slurmctld").active:
         raise Refusal("slurmctld is not running. Run `systemctl start slurmctld` on the controller, and this again.")
-    scheduler = choice.for_cluster()
+    scheduler = choice.for_slurm()
     states = scheduler.nodes()
     drained = [name for name, state in states.items() if not (state.fenced or state.down or state.placeholder)]
     scheduler.fence(drained, follower.DRAIN_REASON)

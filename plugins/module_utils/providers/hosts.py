@@ -17,6 +17,8 @@ ROLE_WORDS = {
     **dict.fromkeys(("cpu", "cpu_node"), "cpu_nodes"),
     "login": "slurm_login",
     "nfs": "nfs_server",
+    "control_plane": "kubernetes_control_plane",
+    "kubernetes": "kubernetes_nodes",
 }
 
 

@@ -72,11 +72,13 @@ class Ladder:
         if (state := scheduler.node(name)) is None or not self._is_ours(case, state):
             return
         if case.step == "return":
-            if wants_spare and not state.down:
+            if wants_spare and state.can_be_spare and not state.down:
                 scheduler.fence([name], moves.FREE_SPARE)
             else:
                 scheduler.release([name])
             return
+        if case.step == "waiting" and not state.idle:
+            scheduler.vacate([name])
         is_for_the_node = case.step in orders.NODE_STEPS and not (case.step == "evidence" and case.is_dead)
         order = orders.Order(case.step, orders.ASKED if is_for_the_node else "", case.fault, case.order)
         if case.is_dead and case.step == "evidence" and not state.down:
@@ -123,7 +125,7 @@ class Ladder:
             if state.answers:
                 self.begin(name, case, "return", now)
             elif is_late:
-                self._failed(name, case, "it passed its test, but does not answer Slurm", now)
+                self._failed(name, case, "it passed its test, but does not answer its scheduler", now)
         elif reply.progress == orders.DONE and case.step == "evidence":
             case.part = reply.text
             self.begin(name, case, "waiting", now)

@@ -141,7 +141,8 @@ class Mover:
         if unneeded or surplus:
             open_spares(self._world.scheduler, unneeded + surplus, self._world.scheduler.nodes())
         # A node in repair becomes a spare when it returns.
-        missing = wanted - len(sound) - sum(not case.trouble for case in record.cases.values())
+        returning = [name for name in record.cases if name not in states or states[name].can_be_spare]
+        missing = wanted - len(sound) - sum(not record.cases[name].trouble for name in returning)
         if missing > 0 and not any(not move.obstacle for move in record.moves.values()):
             fresh = self._world.scheduler.nodes()
             free = [name for name in self._world.targets if name in fresh and _may_be_spare(fresh[name])]
@@ -185,4 +186,5 @@ def _is_sound(state: NodeState) -> bool:
 
 
 def _may_be_spare(state: NodeState) -> bool:
-    return state.takes_jobs and not state.resting and not _has_fault(state) and not notes.read(state.note).need
+    is_free = state.can_be_spare and state.takes_jobs and not state.resting
+    return is_free and not _has_fault(state) and not notes.read(state.note).need

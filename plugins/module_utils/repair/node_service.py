@@ -130,7 +130,7 @@ def _store(work: Progress) -> None:
 
 def main() -> None:
     config = load_config()[0]
-    service, looked_at, pause = NodeService(config, choice.for_cluster(20)), 0.0, 0.0
+    service, looked_at, pause = NodeService(config, choice.for_own_node(20)), 0.0, 0.0
     node_steps.note_parts(config)
     while True:
         waited = time.monotonic() - looked_at

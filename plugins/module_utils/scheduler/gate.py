@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from .. import programs
 from ..errors import Refusal, some_of
 from . import drains
 from .interface import Resource, Scheduler
@@ -75,6 +76,16 @@ def kept_idle(scheduler: Scheduler, names: list[str], check_mode: bool) -> Itera
     except (Refusal, OSError):
         give_back(scheduler, taken.fenced)
         raise
+
+
+def await_idle(scheduler: Scheduler, names: Collection[str], seconds: float) -> bool:
+    """For nodes that are fenced. Returns False if one still has work after `seconds`."""
+
+    def is_idle() -> bool:
+        scheduler.vacate(names)
+        return not scheduler.busy_nodes(names)
+
+    return programs.wait_for(is_idle, seconds, pause=2)
 
 
 def give_back(scheduler: Scheduler, fenced: Sequence[str]) -> None:

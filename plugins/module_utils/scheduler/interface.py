@@ -38,6 +38,8 @@ class NodeState(NamedTuple):
     since: float = 0
     # The scheduler itself is rebooting it, or has switched it off to save power.
     resting: bool = False
+    # It could take over a job that the repair service moves. A pod's owner finds a node by itself.
+    can_be_spare: bool = True
 
     @property
     def takes_jobs(self) -> bool:
@@ -122,7 +124,7 @@ class Scheduler(Protocol):
         """Whose the jobs of `job_counts` are, and where."""
 
     def local_work(self, disturbed: Collection[Resource]) -> list[str]:
-        """Describes the work on this host that a change to `disturbed` would harm, without asking any other host."""
+        """Describes the work on this host that a change to `disturbed` would harm."""
 
     def fence(self, names: Sequence[str], reason: str) -> None:
         """Keeps new jobs off the nodes. It replaces an earlier reason, so the caller checks whose that is."""
@@ -135,6 +137,9 @@ class Scheduler(Protocol):
 
     def give_up(self, name: str, reason: str) -> None:
         """Fences the node and declares it down. Its jobs end at once, and those that may move are queued again."""
+
+    def vacate(self, names: Collection[str]) -> None:
+        """Asks some of the work that never ends by itself to leave these fenced nodes. Call it until they are idle."""
 
     def set_note(self, name: str, note: str) -> None:
         """Replaces the node's note."""

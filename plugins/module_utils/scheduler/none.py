@@ -65,6 +65,9 @@ class NoScheduler:
     def give_up(self, name: str, reason: str) -> None:
         _refuse_any([name])
 
+    def vacate(self, names: Collection[str]) -> None:
+        _refuse_any(list(names))
+
     def set_note(self, name: str, note: str) -> None:
         _refuse_any([name])
 

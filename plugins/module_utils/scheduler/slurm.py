@@ -106,6 +106,9 @@ class SlurmScheduler:
         self.fence([name], reason)
         commands.update_nodes([name], "State=DOWN", f"Reason={reason}", timeout=self._timeout)
 
+    def vacate(self, names: Collection[str]) -> None:
+        """Every job of Slurm's ends by itself."""
+
     def set_note(self, name: str, note: str) -> None:
         commands.update_nodes([name], f"Extra={note}", timeout=self._timeout)
 

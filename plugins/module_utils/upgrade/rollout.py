@@ -24,7 +24,7 @@ def may_drain(state: NodeState) -> bool:
 def why_no_reboot(state: NodeState | None) -> str:
     """For a rolling reboot. The owner of another of Railyard's drains could lift it in the middle of that."""
     if state is None:
-        return "Slurm does not know it"
+        return "No scheduler knows it"
     if state.reason.startswith("railyard ") and not state.reason.startswith((drains.MAINTENANCE, drains.SPARE)):
         return state.reason
     return "" if state.answers and not state.down else "it is down"

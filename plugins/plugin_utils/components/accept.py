@@ -17,9 +17,9 @@ class Plan(TypedDict):
 
 def plan_host(context: HostContext) -> Plan:
     host, settings = context.host, context.host.settings
-    is_controller = host.inventory_name == context.inputs.controller
+    is_controller = host.inventory_name == context.inputs.slurm_controller
     return Plan(
-        packages=["fio"] if host.is_gpu_node and "storage" not in settings["accept_skip"] else [],
+        packages=["fio"] if host.is_gpu_node and host.runs_jobs and "storage" not in settings["accept_skip"] else [],
         schedule=settings["accept_schedule"] if is_controller else None,
     )
 

@@ -33,9 +33,9 @@ class Plan(TypedDict):
 
 
 def plan_host(context: HostContext) -> Plan | None:
-    if "slurm_controller" not in context.host.groups:
-        return None
     is_first = context.host.inventory_name == context.inputs.controller
+    if not is_first and "slurm_controller" not in context.host.groups:
+        return None
     return Plan(scheduled=scheduled(context.inputs.settings) if is_first else None)
 
 

@@ -1,4 +1,4 @@
-"""What Enroot and Docker share: NVIDIA's container toolkit, the downloads, and turning either off."""
+"""What Enroot, Docker and Kubernetes share: NVIDIA's container toolkit, downloads, and turning features off."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class Plan(TypedDict):
 
 def plan_host(context: HostContext) -> Plan:
     host, inputs, sources = context.host, context.inputs, apt_sources.Sources(context)
-    uses_containers = enroot.is_wanted(context) or docker.is_wanted(host)
+    uses_containers = enroot.is_wanted(context) or docker.is_wanted(host) or host.runs_pods
     is_wanted = uses_containers and host.is_gpu_node and host.settings["container_toolkit_enabled"]
     is_missing = is_wanted and not all(name in host.stack["packages"] for name in TOOLKIT)
     comes_with_cuda = is_missing and _comes_with_cuda(context)
@@ -53,7 +53,7 @@ def plan_host(context: HostContext) -> Plan:
     return Plan(
         node_name=context.name,
         downloads=sources.downloads + (enroot_plan["downloads"] if enroot_plan else []),
-        optional=not (was_asked_for or inputs.alone),
+        optional=not (was_asked_for or host.runs_pods or inputs.alone),
         files=sources.files,
         comes_with_cuda=comes_with_cuda,
         packages=TOOLKIT if is_missing else [],

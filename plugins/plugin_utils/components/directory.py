@@ -46,7 +46,7 @@ def plan_host(context: HostContext) -> Plan | None:
     admins = settings["directory_admin_groups"]
     has_users = host.runs_jobs or context.inputs.is_login(host)
     only_runs_jobs = host.runs_jobs and not (context.inputs.is_login(host) or "slurm_controller" in host.groups)
-    allowed = sorted({*admins, *(_login_groups(settings) if has_users else [])})
+    allowed = sorted({*admins, *(login_groups(settings) if has_users else [])})
     mode = MODES.get((host.machine["os"], host.machine["os_version"]), "0600")
     secret = File(
         path=SECRET_CONF, content=f"[domain/{settings['directory_domain']}]\nldap_default_authtok = ", mode=mode
@@ -90,12 +90,12 @@ def check_cluster_values(inputs: Inputs) -> list[Finding]:
         return []
     if problems := list(sssd.check_values(settings)):
         return problems
-    if not (_login_groups(settings) or settings["directory_admin_groups"]):
+    if not (login_groups(settings) or settings["directory_admin_groups"]):
         problems.append(Finding("", "No group of the directory may log in", "Name one in directory_login_groups."))
     return [*problems, *_check_ids(inputs), *_check_operator(inputs)]
 
 
-def _login_groups(settings: Settings) -> set[str]:
+def login_groups(settings: Settings) -> set[str]:
     of_accounts = {name for account in settings["slurm_accounts"] for name in group_members.groups_of(account)}
     return {*settings["directory_login_groups"], *(of_accounts - {group["name"] for group in settings["users_groups"]})}
 

@@ -58,7 +58,10 @@ def packages(context: HostContext) -> list[Package]:
 
 def services_to_stop(host: Host) -> list[Service]:
     """For a host on which Docker is off."""
-    return [] if host.stack["packages"].keys() & OTHER_DOCKERS else ownership.to_stop(host, DOCKER_SERVICES)
+    if host.stack["packages"].keys() & OTHER_DOCKERS:
+        return []
+    # Kubernetes needs containerd.
+    return ownership.to_stop(host, DOCKER_SERVICES[:1] if host.is_in_kubernetes else DOCKER_SERVICES)
 
 
 def _package_names(host: Host) -> list[str]:

@@ -9,11 +9,11 @@ from typing import TypedDict
 from ...module_utils.containers import enroot_files
 from ...module_utils.errors import Finding, Refusal
 from ...module_utils.host.packages import CACHE
-from ..planning import apt_sources, mounts
+from ..planning import apt_settings, apt_sources, mounts
 from ..planning.component import Component
 from ..planning.context import ClusterContext, HostContext
 from ..planning.entries import Download
-from ..planning.inputs import Inputs, PackageFile, Settings
+from ..planning.inputs import Inputs, PackageFile
 from ..planning.shapes import LABEL, PATH, URL, VERSION, WORD, Shape
 from . import scratch
 
@@ -83,7 +83,7 @@ def plan_host(context: HostContext) -> Plan | None:
         apparmor=host.machine["os"] == "ubuntu" and release >= (24, 4),
         image_dir=_image_dir(inputs, context.ask(mounts.decide).shared_writable),
         imports_its_own=inputs.alone and bool(inputs.settings["enroot_images"]),
-        proxy_environment=proxy_environment(settings),
+        proxy_environment=apt_settings.proxy_environment(settings),
     )
 
 
@@ -100,12 +100,6 @@ def check_cluster_values(inputs: Inputs) -> list[Finding]:
     if len(names) > len(set(names)):
         return [Finding("", "A name stands twice in enroot_images", "Keep one entry.")]
     return []
-
-
-def proxy_environment(settings: Settings) -> dict[str, str]:
-    if not (proxy := settings["base_proxy"]):
-        return {}
-    return {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": ",".join(settings["base_proxy_exceptions"])}
 
 
 def _downloads(context: HostContext) -> list[Download]:

@@ -13,7 +13,8 @@ class Plan(TypedDict):
 
 
 def plan_host(context: HostContext) -> Plan | None:
-    has_users = context.host.runs_jobs or context.inputs.is_login(context.host)
+    host, inputs = context.host, context.inputs
+    has_users = host.runs_jobs or inputs.is_login(host) or host.inventory_name in inputs.control_plane
     return Plan(directory="/usr/local/share/railyard/example") if has_users else None
 
 

@@ -32,7 +32,7 @@ class Plan(TypedDict):
 
 def plan_host(context: HostContext) -> Plan | None:
     host, inputs = context.host, context.inputs
-    controller = context.addresses.get(inputs.controller or "", "")
+    controller = context.addresses.get(inputs.slurm_controller or "", "")
     is_enabled, present = inputs.settings["explain_enabled"] and controller, host.stack.get("hooks", [])
     agent = context.ask(health.plan_host)
     plan = Plan(programs={}, services=[], settings=[], units=[], hooks=[], removed=[])
@@ -44,7 +44,7 @@ def plan_host(context: HostContext) -> Plan | None:
         _run(plan, LEDGER, "explain.ledger")
     elif LEDGER_AT_BOOT in present:
         plan["services"].append(Service(name=LEDGER, state="stopped"))
-    if is_enabled and agent["runs_agent"]:
+    if is_enabled and agent["runs_agent"] and host.runs_jobs:
         _run(plan, RECORDER, "explain.recorder")
         plan["hooks"] = [File(path=path, mode="0755") for path in HOOKS]
     # A node that waits for its driver keeps what it has.

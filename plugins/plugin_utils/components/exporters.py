@@ -18,6 +18,7 @@ class Plan(TypedDict):
     # DCGM's number for each of Slurm's GPUs.
     dcgm_ids: list[int]
     dcgm_interval_ms: int
+    labels_jobs: bool
     exports_slurm: bool
 
 
@@ -32,6 +33,7 @@ def plan_host(context: HostContext) -> Plan | None:
         dcgm_exporter=f"{context.address}:{DCGM_PORT}" if exports_gpus else None,
         dcgm_ids=sorted(range(len(by_bus)), key=lambda index: by_bus[index]["minor"] or 0),
         dcgm_interval_ms=host.settings["prometheus_scrape_seconds"] * 1000,
+        labels_jobs=host.runs_jobs,
         exports_slurm=host.inventory_name == context.inputs.controller,
     )
 

@@ -6,16 +6,17 @@ from typing import TypedDict
 
 from ...module_utils.hardware.catalog import gpu_model
 from ...module_utils.health.config import Config
-from ...module_utils.records import Adapter, Machine
+from ...module_utils.records import CONTROL_PLANE, Adapter, Machine
 from ...module_utils.topology import pairing
 from ..planning import duties, node_network
 from ..planning.component import Component
 from ..planning.context import HostContext
 from ..planning.inputs import Host
+from ..planning.kubernetes import membership
 from ..planning.shapes import PATH, Shape
 
 # Others depend on these hosts, whatever their own jobs do.
-NEVER_REBOOTED = ("slurm_controller", "slurm_login", "nfs_server", "monitoring")
+NEVER_REBOOTED = ("slurm_controller", "slurm_login", "nfs_server", "monitoring", CONTROL_PLANE)
 BUDGET = Shape(r"auto|\d{1,6}|(100|[1-9]\d?) ?%", "Write a count, a share such as 10%, or auto.")
 
 
@@ -24,18 +25,21 @@ class Plan(TypedDict):
     config: Config | None
     runs_agent: bool
     stops_agent: bool
+    # Slurm asks the agent before it starts a job.
+    has_prolog: bool
 
 
 def plan_host(context: HostContext) -> Plan:
     host = context.host
     if not node_network.is_known(context):
-        return Plan(config=None, runs_agent=False, stops_agent=False)
-    if not (host.settings["health_enabled"] and host.runs_jobs):
-        return Plan(config=None, runs_agent=False, stops_agent=True)
+        return Plan(config=None, runs_agent=False, stops_agent=False, has_prolog=False)
+    if not (host.settings["health_enabled"] and host.is_compute_node):
+        return Plan(config=None, runs_agent=False, stops_agent=True, has_prolog=False)
     config = _config(host, context.name)
     if context.inputs.settings["repair_enabled"] and not context.inputs.settings["repair_dry_run"]:
         config["max_reboots"] = 0  # The repair service keeps evidence first, and tests afterwards.
-    return Plan(config=config, runs_agent="compute" in context.ask(duties.of), stops_agent=False)
+    is_scheduled = "compute" in context.ask(duties.of) or (host.runs_pods and membership.is_member(context))
+    return Plan(config=config, runs_agent=is_scheduled, stops_agent=False, has_prolog=host.runs_jobs)
 
 
 def _config(host: Host, name: str) -> Config:

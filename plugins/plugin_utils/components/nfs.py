@@ -83,7 +83,7 @@ def check_cluster_values(inputs: Inputs) -> list[Finding]:
         )
         for export in inputs.settings["nfs_exports"]
         for name, gib in export["quota_exceptions"].items()
-        if type(gib) is not int or gib < 0
+        if isinstance(gib, bool) or not isinstance(gib, int) or gib < 0
     ]
 
 

@@ -63,7 +63,7 @@ def plan_host(context: HostContext) -> Plan:
         _add_doca(sources)
     wanted = {
         "opensm": host.settings["rdma_opensm"],
-        "lldpd": host.runs_jobs and inputs.settings["slurm_topology"] == "lldp",
+        "lldpd": host.is_compute_node and inputs.settings["slurm_topology"] == "lldp",
     }
     daemons = [name for name in wanted if wanted[name]]
     opensm_files = _opensm_files(context) if wanted["opensm"] else []

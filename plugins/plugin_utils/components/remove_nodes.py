@@ -7,12 +7,16 @@ from typing import TypedDict
 from ...module_utils.slurm.config import ClusterSettings
 from ..planning.component import Component
 from ..planning.context import ClusterContext
-from . import monitoring, slurm
+from ..planning.entries import Command
+from . import handover, monitoring, slurm
 
 
 class ClusterPlan(TypedDict):
     settings: ClusterSettings
+    with_slurm: bool
     standbys: list[str]
+    control_plane: list[str]
+    leave_kubernetes: Command
     nfs_server: str | None
     monitoring_server: str | None
 
@@ -23,7 +27,10 @@ def plan_cluster(cluster: ClusterContext) -> ClusterPlan | None:
     slurm_plan, monitored = cluster.ask(slurm.plan_cluster), cluster.ask(monitoring.plan_cluster)
     return ClusterPlan(
         settings=slurm_plan["settings"],
+        with_slurm=slurm_plan["is_wanted"],
         standbys=slurm_plan["standbys"],
+        control_plane=cluster.inputs.control_plane,
+        leave_kubernetes=handover.leave_kubernetes(),
         nfs_server=cluster.inputs.nfs_server,
         monitoring_server=monitored["server"] if monitored else None,
     )

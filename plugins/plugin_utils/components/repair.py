@@ -19,7 +19,7 @@ from ..planning.shapes import Shape
 from . import health
 
 CONTROLLER_UNIT, NODE_UNIT = REPAIR_UNITS
-SSH_PORT, SLURMD_PORT = 22, 6818
+SSH_PORT, SLURMD_PORT, KUBELET_PORT = 22, 6818, 10250
 IPMI_ADDRESS = Shape(r"[A-Za-z0-9][\w.-]*(:\d{1,5})?", "Write a host name or an IPv4 address, perhaps with a port.")
 WEB_ADDRESS = Shape(r"https?://[A-Za-z0-9][\w.-]*(:\d{1,5})?(/[\w/.-]*)?", "Write a URL such as https://10.3.0.7.")
 NEEDED = {"ipmi": ("address", "user"), "redfish": ("address", "user"), "maas": ("address", "system")}
@@ -123,7 +123,8 @@ def _target(context: HostContext) -> Target:
     if set(health.NEVER_REBOOTED).intersection(host.groups) or not settings["reboot_allowed"]:
         steps = [step for step in steps if step == "reset"]
     slurmd_port = syntax.get(context.inputs.settings["slurm_conf"], "SlurmdPort")
-    ports = [int(slurmd_port) if slurmd_port.isdecimal() else SLURMD_PORT, SSH_PORT]
+    own_port = int(slurmd_port) if slurmd_port.isdecimal() else SLURMD_PORT
+    ports = [KUBELET_PORT if host.runs_pods else own_port, SSH_PORT]
     return Target(format=FORMAT, address=context.address, ports=ports, steps=steps, bmc=bmc, password=None)
 
 

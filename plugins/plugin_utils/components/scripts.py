@@ -21,8 +21,10 @@ def plan_host(context: HostContext) -> Plan:
         kinds.append("controller")
     if context.inputs.is_login(host):
         kinds.append("login")
+    if host.is_compute_node:
+        kinds.append("compute")
     if host.runs_jobs:
-        kinds += ["compute", "prolog", "epilog"]
+        kinds += ["prolog", "epilog"]
     if "slurm_controller" in host.groups:
         kinds += ["controller_prolog", "controller_epilog"]
     return Plan(kinds=kinds, slurm_gid=host_checks.slurm_ids(context.inputs.stored)[1])

@@ -15,6 +15,7 @@ from ..planning import (
     job_access,
     job_rules,
     slurm_values,
+    ssh_admins,
     timers,
     users,
 )
@@ -39,11 +40,15 @@ class Plan(TypedDict):
     slurmd_environment: dict[str, str]
     restrict_ssh: bool
     ssh_admins: list[str]
+    # The program by which PAM tells them from other users.
+    admin_test: str
     database_cache_mib: int
     member_sync: timers.Timer
 
 
 class ClusterPlan(TypedDict):
+    # False for a cluster that has Kubernetes alone.
+    is_wanted: bool
     settings: config.ClusterSettings
     # The records of this run's hosts.
     nodes: list[Node]
@@ -67,8 +72,6 @@ def plan_host(context: HostContext) -> Plan:
     host, inputs, settings = context.host, context.inputs, context.host.settings
     own_duties = context.ask(duties.of)
     uid, gid = host_checks.slurm_ids(inputs.stored)
-    # Whoever may use sudo passes anyway. Another way of becoming root needs its user named.
-    operator = [host.remote_user] if host.remote_user and not host.status["sudo_user"] else []
     if repository := settings["slurm_repository"]:
         context.fetches[repository["url"]] = "slurm_repository"
     return Plan(
@@ -80,9 +83,9 @@ def plan_host(context: HostContext) -> Plan:
         packages=_package_names(host, own_duties),
         gpu_devices=[f"/dev/nvidia{gpu.minor}" for gpu in duties.gpus(host)],
         slurmd_environment=private_tmp.SLURMD_ENVIRONMENT if job_rules.private_tmp_directory(inputs) else {},
-        restrict_ssh=settings["slurm_restrict_ssh"]
-        and not (inputs.is_login(host) or "slurm_controller" in host.groups),
-        ssh_admins=sorted({"root", *operator, *settings["slurm_ssh_admins"]}),
+        restrict_ssh=ssh_admins.is_restricted(host, inputs),
+        ssh_admins=ssh_admins.names(host),
+        admin_test=ssh_admins.script(host),
         database_cache_mib=_database_cache_mib(host.machine["memory_mib"]),
         member_sync=timers.plan(
             host,
@@ -104,6 +107,7 @@ def plan_cluster(cluster: ClusterContext) -> ClusterPlan:
         record, weka_keys = cluster.records[context.name], weka.slurm_keys(context.host)
         cluster.warnings += displaced_keys.check_node(context.host, record, weka_keys, settings["conf"])
     return ClusterPlan(
+        is_wanted=inputs.slurm_controller is not None,
         settings=settings,
         nodes=list(cluster.records.values()),
         standbys=[node["inventory_name"] for node in _standbys(inputs, known)],

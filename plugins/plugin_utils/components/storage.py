@@ -86,7 +86,7 @@ def _warn(context: HostContext, decided: mounts.Mounts) -> None:
         if any(re.search(r"(secret|password|token)=", option) for option in mount["options"]):
             cause = f"An option of {mount['path']} holds a secret, and every user can read mount options"
             context.warn(cause, "Keep it in a file, as with Weka's auth_token_path.")
-    if context.host.runs_jobs and context.inputs.compute_count > 1 and not decided.shared_writable:
+    if context.host.is_compute_node and context.inputs.compute_count > 1 and not decided.shared_writable:
         cause = "It has no shared writable volume, so a job that moves to it finds no checkpoint"
         context.warn(cause, "Put a host in nfs_server, or list one in storage_mounts.")
 

@@ -26,7 +26,7 @@ class Plan(TypedDict):
 
 
 def is_wanted(host: Host) -> bool:
-    return bool(host.settings["tcpxo_enabled"]) and host.is_gpu_node
+    return bool(host.settings["tcpxo_enabled"]) and host.is_gpu_node and host.runs_jobs
 
 
 def plan_host(context: HostContext) -> Plan | None:

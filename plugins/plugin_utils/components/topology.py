@@ -21,6 +21,8 @@ class Plan(TypedDict):
     is_known: bool
     # This run loads drivers, so discovery has to look again.
     awaits_drivers: bool
+    # So does a move between Slurm and Kubernetes.
+    changes_scheduler: bool
     # Each interface's address.
     ipoib: dict[str, str]
     removes_ipoib: bool
@@ -42,6 +44,7 @@ def plan_host(context: HostContext) -> Plan:
         sysfs=host.settings["preflight_sysfs"],
         is_known=is_known,
         awaits_drivers=not is_known or context.ask(rdma.plan_host)["needs_reboot"],
+        changes_scheduler=host.leaves is not None,
         ipoib=_ipoib(host, context.address) if is_known and not context.inputs.for_image else {},
         removes_ipoib=not host.settings["rdma_ipoib_networks"] and IPOIB_AT_BOOT in host.stack.get("hooks", []),
     )

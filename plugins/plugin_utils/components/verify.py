@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from ...module_utils.records import is_scheduled
 from ..planning import node_network
 from ..planning.component import Component
 from ..planning.context import ClusterContext, causes_by_host
@@ -12,7 +13,7 @@ from ..planning.context import ClusterContext, causes_by_host
 class ClusterPlan(TypedDict):
     # The reason for each node that has a fault.
     drain: dict[str, str]
-    # The name in Slurm of each of this run's compute nodes, by inventory name.
+    # The name in the cluster of each of this run's compute nodes, by inventory name.
     compute_nodes: dict[str, str]
     unreachable_nodes: list[str]
     # Without its driver, a node has not shown that the fault for which it was drained is gone.
@@ -27,7 +28,7 @@ def plan_cluster(cluster: ClusterContext) -> ClusterPlan:
         drain={
             name: causes[node["inventory_name"]] for name, node in stored.items() if node["inventory_name"] in causes
         },
-        compute_nodes={node["inventory_name"]: name for name, node in cluster.records.items() if node["definition"]},
+        compute_nodes={node["inventory_name"]: name for name, node in cluster.records.items() if is_scheduled(node)},
         unreachable_nodes=[name for name, node in stored.items() if node["inventory_name"] in unreachable],
         unready_nodes=[
             context.name

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ...module_utils.text import HEADER
 from .entries import File, file_or_absent
-from .inputs import Host
+from .inputs import Host, Settings
 
 APT_HEADER = HEADER.replace("#", "//", 1)
 # The beginnings of the names of what jobs depend on. These units are never restarted for a library's sake...
@@ -39,6 +41,14 @@ def files(host: Host) -> list[File]:
         "/etc/needrestart/conf.d/railyard.conf": NEEDRESTART if guarded else "",
     }
     return [file_or_absent(path, text) for path, text in contents.items()]
+
+
+def proxy_environment(settings: Settings, direct: Sequence[str] = ()) -> dict[str, str]:
+    """For programs other than apt. `direct` has more hosts that are reached without the proxy."""
+    if not (proxy := settings["base_proxy"]):
+        return {}
+    exceptions = ",".join([*settings["base_proxy_exceptions"], *direct])
+    return {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": exceptions}
 
 
 def proxy(host: Host) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import PurePosixPath
 
 from ...module_utils.errors import Finding
+from ...module_utils.records import is_scheduled
 from ...module_utils.slurm import config
 from .inputs import Inputs, StoredState
 
@@ -27,7 +28,7 @@ def check_standbys(inputs: Inputs, shared_by_host: dict[str, list[str]]) -> list
 
 def check_mass_drain(skipped: set[str], stored: StoredState) -> list[Finding]:
     """A fault that most nodes share is more likely in a variable or the controller than in the nodes."""
-    compute = [node["inventory_name"] for node in stored.nodes.values() if node["definition"]]
+    compute = [node["inventory_name"] for node in stored.nodes.values() if is_scheduled(node)]
     affected = len(skipped.intersection(compute))
     if affected < 2 or affected * 2 <= len(compute):
         return []

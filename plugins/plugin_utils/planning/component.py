@@ -40,6 +40,8 @@ class Component:
     # What it installs. Preflight asks apt about these, and an image has them.
     packages: Callable[[HostContext], Iterable[Package]] | None = None
 
+    # While this group has no host, its variables are not read, so they may be another program's.
+    needs_group: str | None = None
     # Its variables are those of its role's argument spec. These have one value, which is the first controller's.
     cluster_wide: tuple[str, ...] = ()
     # Each host reads these itself, and all must agree.

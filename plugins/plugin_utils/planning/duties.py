@@ -11,7 +11,7 @@ from .inputs import Host
 def of(context: HostContext) -> list[str]:
     host, inputs = context.host, context.inputs
     runs = {
-        "controller": host.inventory_name == inputs.controller,
+        "controller": host.inventory_name == inputs.slurm_controller,
         "standby": host.inventory_name in inputs.standbys,
         "compute": _is_offered_to_slurm(context),
         # slurmd and slurmctld already give a host its configuration; sackd would fight them for it.
@@ -33,5 +33,5 @@ def _is_offered_to_slurm(context: HostContext) -> bool:
     """A new node is known by name only, until it has a driver."""
     if has_no_gpus_yet(context.host):
         stored = context.inputs.stored_nodes.get(context.name)
-        return bool(stored and stored["definition"])
+        return bool(stored and stored["definition"]) and context.host.runs_jobs
     return context.host.runs_jobs

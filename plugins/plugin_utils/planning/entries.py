@@ -25,6 +25,7 @@ class Command(TypedDict):
     run: list[str]
     unless: list[str]
     stamp: NotRequired[str]
+    timeout: NotRequired[int]
 
 
 class Service(TypedDict):

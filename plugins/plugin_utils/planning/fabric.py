@@ -1,11 +1,11 @@
-"""Each node's place in the network, for Slurm's topology.conf."""
+"""Each node's place in the network, for Slurm's topology.conf and Kubernetes's labels."""
 
 from __future__ import annotations
 
 from contextlib import suppress
 
 from ...module_utils.errors import Finding, Refusal
-from ...module_utils.records import Adapter, Node
+from ...module_utils.records import Adapter, Node, is_scheduled
 from ...module_utils.topology import ibnetdiscover, pairing, tree
 from . import identity, node_network
 from .inputs import Host, Inputs
@@ -40,7 +40,9 @@ def locate(inputs: Inputs, hosts: list[Host], stored: dict[str, Node]) -> tuple[
                 Finding("", f"The InfiniBand fabric could not be read: {error}", "Nodes keep their places.")
             )
     elif source == "lldp":
-        placement = tree.place({identity.node_name(host): _lldp_switches(host) for host in hosts if host.runs_jobs}, {})
+        placement = tree.place(
+            {identity.node_name(host): _lldp_switches(host) for host in hosts if host.is_compute_node}, {}
+        )
     paths = {}
     for host in hosts:
         name = identity.node_name(host)
@@ -49,7 +51,7 @@ def locate(inputs: Inputs, hosts: list[Host], stored: dict[str, Node]) -> tuple[
         recorded = recorded if recorded and recorded[0].startswith("leaf-") else []
         found = host.settings["slurm_switches"] or placement.paths.get(name) or recorded
         found = found or host.settings["railyard_placement"]
-        paths[name] = found if host.runs_jobs and source != "none" else []
+        paths[name] = found if host.is_compute_node and source != "none" else []
         if name in placement.oddities:
             cause = f"It is cabled unlike its peers: it has {placement.oddities[name]}"
             warnings.append(Finding(host.inventory_name, cause, "Check its cables."))
@@ -76,8 +78,8 @@ def _from_infiniband(scan: dict[str, str], hosts: list[Host], stored: dict[str, 
         raise Refusal(scan["error"])
     fabric = ibnetdiscover.parse(scan["output"])
     # Recorded nodes take part, so that a run with --limit judges a node's cabling by all its peers.
-    adapters = {name: pairing.compute_adapters(node["machine"]) for name, node in stored.items() if node["definition"]}
-    adapters |= {identity.node_name(host): _adapters(host) for host in hosts if host.runs_jobs}
+    adapters = {name: pairing.compute_adapters(node["machine"]) for name, node in stored.items() if is_scheduled(node)}
+    adapters |= {identity.node_name(host): _adapters(host) for host in hosts if host.is_compute_node}
     by_description = fabric.leaves_by_host()
     leaves = {
         name: {leaf for card in cards for leaf in fabric.adapter_switches.get(card["guid"] or "", ())}

@@ -5,10 +5,22 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from ...module_utils.errors import Finding
-from ...module_utils.records import COMPUTE_GROUPS, Cluster, Machine, Node, StackStatus, Status, StorageStatus
+from ...module_utils.records import (
+    COMPUTE_GROUPS,
+    CONTROL_PLANE,
+    KUBERNETES_NODES,
+    Cluster,
+    Machine,
+    Node,
+    StackStatus,
+    Status,
+    StorageStatus,
+    StoredKubernetes,
+    controller_group,
+)
 from ...module_utils.slurm.access import SlurmAccess
 
 Settings = dict[str, Any]
@@ -40,10 +52,25 @@ class Host:
     topology_file: str | None
     # The operator's own package files, for enroot and for pyxis.
     package_files: dict[str, list[PackageFile]]
+    # The scheduler that it still has, though the inventory says otherwise. `groups` is then as it was.
+    leaves: Literal["Slurm", "Kubernetes"] | None = None
 
     @property
     def runs_jobs(self) -> bool:
-        return any(group in self.groups for group in COMPUTE_GROUPS)
+        """For Slurm."""
+        return not self.runs_pods and any(group in self.groups for group in COMPUTE_GROUPS)
+
+    @property
+    def runs_pods(self) -> bool:
+        return KUBERNETES_NODES in self.groups
+
+    @property
+    def is_compute_node(self) -> bool:
+        return self.runs_jobs or self.runs_pods
+
+    @property
+    def is_in_kubernetes(self) -> bool:
+        return self.runs_pods or CONTROL_PLANE in self.groups
 
     @property
     def is_gpu_node(self) -> bool:
@@ -67,6 +94,7 @@ class StoredState:
     # Hosts of the cluster whose records are missing or damaged.
     lost_records: list[str] = field(default_factory=list)
     rotating_key: bool = False
+    kubernetes: StoredKubernetes | None = None
 
 
 @dataclass
@@ -110,7 +138,24 @@ class Inputs:
 
     @property
     def controller(self) -> str | None:
+        """The first controller, which keeps the records. It is Slurm's, if there is Slurm."""
+        return next(iter(self.groups.get(controller_group(self.groups), [])), None)
+
+    @property
+    def slurm_controller(self) -> str | None:
         return next(iter(self.groups.get("slurm_controller", [])), None)
+
+    @property
+    def control_plane(self) -> list[str]:
+        return self.groups.get(CONTROL_PLANE, [])
+
+    @cached_property
+    def hosts_by_name(self) -> dict[str, Host]:
+        return {host.inventory_name: host for host in self.hosts}
+
+    @cached_property
+    def records_by_host(self) -> dict[str, Node]:
+        return {node["inventory_name"]: node for node in self.stored_nodes.values()}
 
     @property
     def standbys(self) -> list[str]:

@@ -11,6 +11,9 @@ from ...module_utils.slurm import syntax
 from . import duties, identity
 from .inputs import Host
 
+# The playbooks upgrade and maintenance put their nodes into these.
+GROUPS_OF_ONE_RUN = {"railyard_upgrading", "railyard_rebooting"}
+
 
 def record(host: Host, address: str, switches: list[str], stored: Node | None, storage_keys: dict[str, Any]) -> Node:
     """A node that waits for its driver keeps the lines that Slurm has for it, if it has any."""
@@ -18,7 +21,7 @@ def record(host: Host, address: str, switches: list[str], stored: Node | None, s
     reserved = (settings["slurm_reserved_cores"], settings["slurm_reserved_memory_mib"])
     definition, gres = {}, []
     if duties.has_no_gpus_yet(host):
-        if stored:
+        if stored and host.runs_jobs:
             definition, gres = stored["definition"], stored["gres"]
     elif host.runs_jobs:
         definition = node_lines.definition(host.machine, gpus, *reserved, storage_keys | settings["slurm_node"])
@@ -28,7 +31,7 @@ def record(host: Host, address: str, switches: list[str], stored: Node | None, s
         name=identity.node_name(host),
         inventory_name=host.inventory_name,
         address=address,
-        groups=sorted(host.groups),
+        groups=sorted(set(host.groups) - GROUPS_OF_ONE_RUN),
         machine=host.machine,
         definition=definition,
         gres=gres,

@@ -31,6 +31,8 @@ SHA256 = Shape(r"[0-9A-Fa-f]{64}", "Give the 64 digits that sha256sum prints.")
 PATH = Shape(r"(/+(?!\.\.?(/|$))[\w.+-]+)+/*", "Give an absolute path of letters, digits, dots and hyphens.")
 GROUP_NAME = Shape(r"\w([\w.@ -]*\w)?", "Give each group's name alone, of letters, digits, spaces, dots and hyphens.")
 VERSION = Shape(r"\d+\.\d+\.\d+", "Write three numbers, such as 4.1.2.")
+NAMESPACE = Shape(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", "Use up to 63 lower-case letters, digits and hyphens.")
+CHART = Shape(r"((oci|https?):/)?/[^\s@]+", "Give an oci:// or https:// address, or a path on the first controller.")
 WORD = Shape(r"[!-~]+", "It cannot have white space.")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from difflib import SequenceMatcher
 
 from ...module_utils.errors import Finding
-from ...module_utils.records import GROUPS, REQUIRED_GROUPS
+from ...module_utils.records import GROUPS, REQUIRED_GROUPS, controller_group
 from ...module_utils.text import closest
 
 # Railyard's prefixes are its roles' names. These names share one only because it is an everyday word.
@@ -68,7 +68,7 @@ def check_groups(groups: dict[str, list[str]]) -> tuple[list[Finding], list[Find
             continue
         similar = closest(group, others, cutoff=0.85)
         fix = f"Did you mean {group} where the inventory says {similar}?" if similar else "Put at least one host in it."
-        if group in REQUIRED_GROUPS:
+        if group in (controller_group(groups), *REQUIRED_GROUPS):
             problems.append(Finding("", f"The inventory has no host in the group {group}", fix))
         elif similar:
             warnings.append(Finding("", f"The group {similar} means nothing to Railyard", fix))

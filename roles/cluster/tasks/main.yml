@@ -16,6 +16,10 @@
   ansible.builtin.import_role: {name: railyard.gpu.base, tasks_from: apply, public: false}
   tags: [base]
 
+- name: Moves between Slurm and Kubernetes
+  ansible.builtin.include_role: {name: railyard.gpu.handover, tasks_from: apply}
+  when: cluster_host_plans.handover is not none
+
 - name: NVIDIA's repositories
   ansible.builtin.import_role: {name: railyard.gpu.repositories, tasks_from: apply, public: false}
   tags: [gpu]
@@ -144,6 +148,19 @@
   ansible.builtin.include_role: {name: railyard.gpu.tcpxo, apply: {tags: [gpu]}}
   when: cluster_host_plans.tcpxo is not none
   tags: [gpu]
+
+- name: Topology, for Kubernetes
+  ansible.builtin.import_role: {name: railyard.gpu.topology, tasks_from: apply, public: false, allow_duplicates: false}
+  tags: [kubernetes]
+
+- name: The cluster's identity, for Kubernetes
+  ansible.builtin.import_role: {name: railyard.gpu.munge, tasks_from: apply, public: false, allow_duplicates: false}
+  tags: [kubernetes]
+
+- name: Kubernetes
+  ansible.builtin.include_role: {name: railyard.gpu.kubernetes, tasks_from: apply, apply: {tags: [kubernetes]}}
+  when: preflight_plan.cluster_plans.kubernetes is not none
+  tags: [kubernetes]
 
 - name: The example job
   ansible.builtin.import_role: {name: railyard.gpu.example, tasks_from: apply, public: false}

@@ -22,12 +22,13 @@
         content: "{{ lookup('ansible.builtin.file', 'dcgm-counters.csv', rstrip=false) }}"
       - path: /etc/systemd/system/nvidia-dcgm-exporter.service.d/railyard.conf
         content: "{{ exporters_waits_for_address }}{{ lookup('ansible.builtin.template', 'dcgm-exporter.conf.j2') }}"
-      - {path: /usr/local/libexec/railyard/prolog.d/job-labels, content: "{{ exporters_job_hook }}", mode: "0755"}
-      - {path: /usr/local/libexec/railyard/epilog.d/job-labels, content: "{{ exporters_job_hook }}", mode: "0755"}
+      - {path: /usr/local/libexec/railyard/prolog.d/job-labels, state: "{{ exporters_hook_state }}", content: "{{ exporters_job_hook }}", mode: "0755"}
+      - {path: /usr/local/libexec/railyard/epilog.d/job-labels, state: "{{ exporters_hook_state }}", content: "{{ exporters_job_hook }}", mode: "0755"}
     services:
       - name: nvidia-dcgm-exporter
         watch: [/etc/railyard/dcgm-counters.csv, /etc/systemd/system/nvidia-dcgm-exporter.service.d/railyard.conf]
   vars:
+    exporters_hook_state: "{{ 'file' if exporters_plan.labels_jobs else 'absent' }}"
     exporters_job_hook: "{{ lookup('ansible.builtin.template', 'job-labels.sh.j2') }}"
   when: exporters_plan is not none and exporters_plan.dcgm_exporter is not none
 
@@ -36,7 +37,7 @@
     files: "{{ exporters_slurm_files }}"
     services:
       - name: railyard-slurm-metrics
-        watch: "{{ exporters_slurm_files | map(attribute='path') }}"
+        watch: "{{ exporters_slurm_files | map(attribute='path') + ['/etc/railyard/kubernetes-access.json'] }}"
   vars:
     exporters_slurm_files: >-
       {{ query('railyard.gpu.program', 'health.status', command='railyard-slurm-metrics') + [exporters_slurm_unit] }}

@@ -13,6 +13,7 @@
         content: "{{ lookup('ansible.builtin.file', 'railyard-health.service', rstrip=false) }}"
     health_prolog:
       path: /usr/local/libexec/railyard/prolog.d/00-health
+      state: "{{ 'file' if health_plan.has_prolog else 'absent' }}"
       content: "{{ lookup('ansible.builtin.file', 'prolog.sh', rstrip=false) }}"
       mode: "0755"
   when: health_plan.runs_agent

@@ -5,7 +5,7 @@
     empty: "{{ ansible_play_batch }}"
     timeout: "{{ lookup('railyard.gpu.setting', 'maintenance_timeout') }}"
   run_once: true
-  delegate_to: "{{ groups.slurm_controller | first }}"
+  delegate_to: "{{ groups[groups | railyard.gpu.controller_group] | first }}"
   register: maintenance_emptied
 
 - name: Say which nodes are left out
@@ -27,7 +27,7 @@
     - name: Wait for the health checks to pass
       ansible.builtin.command:
         cmd: railyard-health verdict --wait 600
-        removes: /usr/local/libexec/railyard/prolog.d/00-health
+        removes: /etc/systemd/system/multi-user.target.wants/railyard-health.service
       changed_when: false
 
 - name: Put the batch back in service
@@ -35,4 +35,4 @@
     owner: maintenance
     release: "{{ ansible_play_batch | difference(maintenance_emptied.left_out) }}"
   run_once: true
-  delegate_to: "{{ groups.slurm_controller | first }}"
+  delegate_to: "{{ groups[groups | railyard.gpu.controller_group] | first }}"

@@ -63,7 +63,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.node }} does not answer Slurm"
+          summary: "{{ $labels.node }} does not answer its scheduler"
           runbook: docs/alerts.md#nodesilent
 
       - alert: ExporterSilent
@@ -75,12 +75,27 @@ groups:
           runbook: docs/alerts.md#exportersilent
 
       - alert: SlurmSilent
-        expr: absent(slurm_up == 1 and time() - slurm_checked_timestamp_seconds < 300)
+        expr: absent(slurm_up == 1 and time() - slurm_checked_timestamp_seconds < 300) unless on () slurm_configured == 0
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: "slurmctld does not answer, or its host does not"
           runbook: docs/alerts.md#slurmsilent
+
+      - alert: KubernetesSilent
+        expr: kubernetes_up == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "No API server of Kubernetes answers"
+          runbook: docs/alerts.md#kubernetessilent
+
+      - alert: KubernetesCertificateExpires
+        expr: kubernetes_certificate_expiry_timestamp_seconds - time() < 30 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "A certificate of Kubernetes on {{ $labels.node }} expires within 30 days"
+          runbook: docs/alerts.md#kubernetescertificateexpires
 
       - alert: AllocatedGpusIdle
         expr: count by (hpc_job) (DCGM_FI_DEV_GPU_UTIL{hpc_job!=""} < 5)

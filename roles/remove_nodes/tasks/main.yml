@@ -7,6 +7,7 @@
 - name: Find the nodes
   railyard.gpu.slurm_leaving:
     names: "{{ remove_nodes_names }}"
+    control_plane: "{{ remove_nodes_cluster_plan.control_plane }}"
   register: remove_nodes_found
 
 - name: Drain them, and wait for their jobs
@@ -16,12 +17,13 @@
     wait_for_jobs: "{{ lookup('railyard.gpu.setting', 'remove_nodes_timeout') }}"
 
 # The inventory may point that name at another machine by now, so the machine is asked about its jobs too.
-- name: Stop Slurm on those that still answer, and take the cluster's key off them
+- name: Stop the scheduler on those that still answer, and take the cluster's key off them
   railyard.gpu.ensure:
     only_when_idle: "{{ item }}"
     files:
       - {path: /etc/munge/munge.key, state: absent}
       - {path: /etc/railyard/cluster-id, state: absent}
+    commands: ["{{ remove_nodes_cluster_plan.leave_kubernetes }}"]
     services:
       - {name: railyard-health, state: stopped}
       - {name: railyard-repair-node, state: stopped}
@@ -64,11 +66,23 @@
   railyard.gpu.ensure:
     files: "{{ remove_nodes_found.repair_files }}"
 
+- name: Take them out of Kubernetes
+  railyard.gpu.kubernetes_nodes:
+    removed: "{{ remove_nodes_found.nodes | list }}"
+  when: remove_nodes_cluster_plan.control_plane | length > 0
+
+- name: Take them out of the records of a cluster without Slurm
+  railyard.gpu.remember:
+    cluster_name: "{{ remove_nodes_cluster_plan.settings.cluster_name }}"
+    forget: "{{ remove_nodes_found.nodes | list }}"
+  when: not remove_nodes_cluster_plan.with_slurm
+
 - name: Take them out of Slurm and the records
   railyard.gpu.slurm_config:
     nodes: []
     remove: "{{ remove_nodes_found.nodes | list }}"
     settings: "{{ remove_nodes_cluster_plan.settings }}"
+  when: remove_nodes_cluster_plan.with_slurm
   register: remove_nodes_configured
 
 - name: Tell the standby controllers

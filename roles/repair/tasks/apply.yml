@@ -27,7 +27,7 @@
     files: "{{ repair_files + repair_target_files + repair_cluster_plan.unwanted_files }}"
     services:
       - name: railyard-repair
-        watch: "{{ repair_files | map(attribute='path') }}"
+        watch: "{{ repair_files | map(attribute='path') + ['/etc/railyard/kubernetes-access.json'] }}"
   vars:
     repair_files: "{{ query('railyard.gpu.program', 'repair.service', command='railyard-repair') + repair_own_files }}"
     repair_own_files:

@@ -62,6 +62,14 @@
       no_log: true
       register: restore_answers
 
+    # One that does not answer may still have data, so then the control plane does not count as lost.
+    - name: Ask Kubernetes's control plane whether it has its data
+      railyard.gpu.kubernetes_snapshot:
+      loop: "{{ restore_control_plane }}"
+      delegate_to: "{{ item }}"
+      ignore_unreachable: true
+      register: restore_etcd
+
     - name: Verify the backup, and put its records and secrets in place
       railyard.gpu.restore:
         archive: "{{ restore_transit.path }}/backup.tar.gz"
@@ -70,11 +78,20 @@
         history: "{{ restore_history }}"
         keys_in_use: "{{ restore_answers.results | map(attribute='stdout', default='') | map('trim') | select }}"
         inventory: "{{ dict(restore_members | zip(restore_addresses)) }}"
+        kubernetes_is_lost: "{{ restore_kubernetes_is_lost }}"
       register: restore_staged
+
+    - name: Bring etcd's snapshot to the control plane
+      ansible.builtin.include_tasks: snapshot.yml
+      when: restore_kubernetes_is_lost and not ansible_check_mode
+
+    - name: Choose the other hosts to rebuild
+      ansible.builtin.set_fact:
+        restore_rebuilt: "{{ restore_staged.unrecorded + (restore_kubernetes_hosts if restore_kubernetes_is_lost else []) }}"
 
     - name: Say what was decided
       ansible.builtin.debug:
-        msg: "{{ ['The backup is of ' ~ restore_staged.time ~ '.'] + restore_staged.lines }}"
+        msg: "{{ ['The backup is of ' ~ restore_staged.time ~ '.'] + restore_staged.lines + ([restore_kubernetes_line] if restore_control_plane else []) }}"
   always:
     - name: Clear up on the control machine
       ansible.builtin.file: {path: "{{ restore_local.path }}", state: absent}

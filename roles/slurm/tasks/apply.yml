@@ -16,6 +16,7 @@
 # The controller must know a node before its slurmd starts, even when --limit leaves the controller out.
 - name: Configure the cluster
   ansible.builtin.import_tasks: cluster.yml
+  when: slurm_cluster_plan.is_wanted
 
 - name: Set up the compute nodes
   ansible.builtin.import_tasks: compute.yml

@@ -11,7 +11,7 @@
       # Otherwise the end of one login deletes the shared memory of all that user's jobs.
       - {path: /etc/systemd/logind.conf.d/railyard.conf, content: "[Login]\nRemoveIPC=no\n"}
       - path: /usr/local/libexec/railyard/is-admin
-        content: "{{ lookup('ansible.builtin.template', 'is-admin.sh.j2') }}"
+        content: "{{ slurm_plan.admin_test }}"
         mode: "0755"
       - path: /etc/pam.d/sshd
         block: "{{ lookup('ansible.builtin.file', 'sshd.pam') if slurm_plan.restrict_ssh else '' }}"

@@ -1,2 +1,2 @@
 ---
-support_controller: "{{ groups.slurm_controller | default([]) | first | default(inventory_hostname) }}"
+support_controller: "{{ groups[groups | railyard.gpu.controller_group] | default([]) | first | default(inventory_hostname) }}"

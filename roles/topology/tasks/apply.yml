@@ -1,7 +1,7 @@
 ---
-- name: Discover again where drivers have changed  # noqa: var-naming[no-role-prefix]
+- name: Discover again where drivers or the scheduler have changed  # noqa: var-naming[no-role-prefix]
   railyard.gpu.discover:
-    reuse: "{{ preflight_only_looks or not topology_has_new_drivers }}"
+    reuse: "{{ preflight_only_looks or not (topology_has_new_drivers or topology_plan.changes_scheduler) }}"
   vars:
     topology_has_new_drivers: "{{ topology_plan.awaits_drivers or lookup('railyard.gpu.outcome', 'rdma').changed }}"
   register: preflight_discovered

@@ -1,5 +1,5 @@
 ---
-upgrade_controller: "{{ groups.slurm_controller | first }}"
+upgrade_controller: "{{ groups[groups | railyard.gpu.controller_group] | first }}"
 # Empty for a host that the plan leaves out.
 upgrade_host_plans: "{{ preflight_plan.host_plans[inventory_hostname] | default({}) }}"
 upgrade_driver: "{{ upgrade_host_plans.nvidia.wanted_driver | default(none) }}"

@@ -3,7 +3,7 @@
   ansible.builtin.meta: end_host
   when: "'provider_slurm' in group_names"
 
-- name: Ask Slurm
+- name: Ask the schedulers
   run_once: true
   delegate_to: "{{ verify_controller }}"
   block:
@@ -15,6 +15,7 @@
         scope: "{{ preflight_plan.scope }}"
         change_marks: "{{ verify_marks }}"
         timeout: "{{ lookup('railyard.gpu.setting', 'verify_timeout') }}"
+        without_kubernetes: true
       register: verify_cluster
 
     - name: Run a test job, if one is due
@@ -24,7 +25,7 @@
         change_marks: "{{ verify_marks }}"
         timeout: "{{ lookup('railyard.gpu.setting', 'verify_timeout') }}"
       when:
-        - verify_cluster.running
+        - verify_cluster.running and not verify_cluster.silence | default('')
         - preflight_changed is defined or verify_cluster.changed or verify_cluster.job_is_due
         - lookup('railyard.gpu.setting', 'verify_job')
       register: verify_trial
@@ -48,6 +49,7 @@
     msg: Not ready. The summary says why.
   when: >-
     inventory_hostname in preflight_plan.skipped_hosts
+    or verify_cluster.silence | default('') | length > 0
     or (verify_cluster.is_set_up | default(false) and not ansible_check_mode)
     or verify_cluster_plan.compute_nodes.get(inventory_hostname) in verify_bad_nodes
 

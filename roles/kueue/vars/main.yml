@@ -1,0 +1,2 @@
+---
+kueue_cluster_plan: "{{ preflight_plan.cluster_plans.kueue }}"

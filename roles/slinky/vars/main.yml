@@ -1,0 +1,2 @@
+---
+slinky_cluster_plan: "{{ preflight_plan.cluster_plans.slinky }}"
