@@ -191,7 +191,7 @@ class Cluster:
     def destroy(self, name):
         """The next `lab up` makes a bare host of that name."""
         lab("stop", name)
-        system.podman("rm", Layout.from_environment().container(name))
+        system.podman("rm", "--volumes", Layout.from_environment().container(name))
 
     def grow(self, nodes):
         """New nodes start from a copy of gpu01's disk, because installing packages on dozens takes an hour."""

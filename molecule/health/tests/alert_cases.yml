@@ -104,3 +104,13 @@ AcceptanceFailed:
     railyard_accept_failed: "1x45"
   quiet:
     railyard_accept_failed: "0x45"
+KubernetesSilent:
+  fires:
+    kubernetes_up: "1x20 0x24"
+  quiet:
+    kubernetes_up: "1x37 0x7"
+KubernetesCertificateExpires:
+  fires:
+    kubernetes_certificate_expiry_timestamp_seconds: "2500000x45"
+  quiet:
+    kubernetes_certificate_expiry_timestamp_seconds: "2700000x45"

@@ -9,6 +9,7 @@ import shlex
 from railyard.errors import RailyardError
 from railyard.lab.host.remedies import REMEDIES
 from railyard.lab.image import DEBIAN_SUITES, DEFAULT_IMAGE
+from railyard.lab.kubernetes import DEFAULT_VERSION, Wish
 from railyard.lab.lab import FAULTS, Lab
 from railyard.lab.layout import Layout
 
@@ -24,6 +25,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"{', '.join(DEBIAN_SUITES)}, or a container image such as ubuntu:24.04 "
         f"(default: RAILYARD_LAB_IMAGE, else {DEFAULT_IMAGE})",
     )
+    up.add_argument(
+        "--kubernetes",
+        type=int,
+        metavar="N",
+        help="add the control-plane host kube, and give the last N GPU nodes to Kubernetes; needs micromamba",
+    )
+    up.add_argument("--kubernetes-version", default=DEFAULT_VERSION, metavar="VERSION", help="default: %(default)s")
+    up.add_argument("--control-plane-hosts", type=int, choices=(1, 3), default=1, help="default: %(default)s")
     down = verbs.add_parser("down", help="remove the lab")
     down.add_argument("--keep-cache", action="store_true", help="keep the image and downloaded packages")
     verbs.add_parser("inventory", help="print the path of the lab's inventory")
@@ -50,7 +59,8 @@ def main(arguments: argparse.Namespace) -> int:
     lab = Lab(Layout.from_environment())
     match arguments.verb:
         case "up":
-            lab.up(arguments.nodes, arguments.image)
+            wish = Wish(arguments.kubernetes, arguments.control_plane_hosts, arguments.kubernetes_version)
+            lab.up(arguments.nodes, arguments.image, None if arguments.kubernetes is None else wish)
         case "down":
             lab.down(arguments.keep_cache)
         case "inventory":

@@ -18,7 +18,7 @@ from railyard.lab.layout import PROXY_PORT, SUDO_USER, Layout, gateway
 from railyard.lab.stand_ins import mirror
 
 PACKAGE = Path(__file__).parent
-HARDWARE_UNIT = "railyard-lab-hardware.service"
+HARDWARE_UNIT, PODS_UNIT = "railyard-lab-hardware.service", "railyard-lab-pods.service"
 # Each of these would act on the kernel or the disks that the host shares with the machine.
 MASKED_UNITS = ("systemd-sysctl.service", "systemd-binfmt.service", "systemd-modules-load.service", "fstrim.timer")
 
@@ -49,7 +49,7 @@ def create_host(layout: Layout, host: str, image: str, subnet: str) -> None:
         *("create", "--replace", "--name", unfinished, "--hostname", host, "--label", layout.label),
         *("--network", f"ns:{network.namespace_path(layout, host)}", "--no-hosts", "--dns", "none"),
         *("--volume", f"{layout.home_volume}:/home", "--volume", f"{layout.mirror}:{mirror.ON_HOSTS}:ro"),
-        *("--volume", f"{layout.fabric}:/opt/railyard-fabric:ro"),
+        *("--volume", f"{layout.fabric}:/opt/railyard-fabric:ro", "--volume", "/var/lib/lab-volume"),
         *fuse,
         "--restart=unless-stopped",  # So that a host can reboot.
         *("--systemd=always", "--cgroupns=private", "--pids-limit=-1", "--http-proxy=false"),
@@ -87,6 +87,8 @@ def _first_boot_files(layout: Layout, host: str, subnet: str, profile: dict[str,
         "etc/tmpfiles.d/lab.conf": (0o644, f"d /var/lib/{SUDO_USER} 0700 {SUDO_USER} {SUDO_USER}\n"),
         "etc/sudoers.d/lab": (0o440, f"Defaults !fqdn\n{SUDO_USER} ALL=(ALL) NOPASSWD: ALL\n"),
         f"etc/systemd/system/{HARDWARE_UNIT}": (0o644, (PACKAGE / "host" / HARDWARE_UNIT).read_text()),
+        f"etc/systemd/system/{PODS_UNIT}": (0o644, (PACKAGE / "host" / PODS_UNIT).read_text()),
+        "opt/railyard-lab/pods.sh": (0o755, (PACKAGE / "host/pods.sh").read_text()),
         "opt/railyard-lab/init.sh": (0o755, (PACKAGE / "host/init.sh").read_text()),
         "opt/railyard-lab/hardware.py": (0o755, (PACKAGE / "host/hardware.py").read_text()),
         "opt/railyard-lab/faults.py": (0o755, (PACKAGE / "host/faults.py").read_text()),
@@ -107,6 +109,7 @@ def _first_boot_files(layout: Layout, host: str, subnet: str, profile: dict[str,
         links["usr/local/sbin/modprobe"] = "/opt/railyard-lab/modprobe.py"
         links |= {f"usr/local/bin/{tool}": "/opt/railyard-lab/gpu_tools.py" for tool in TOOLS}
     links[f"etc/systemd/system/sysinit.target.wants/{HARDWARE_UNIT}"] = f"/etc/systemd/system/{HARDWARE_UNIT}"
+    links[f"etc/systemd/system/containerd.service.wants/{PODS_UNIT}"] = f"/etc/systemd/system/{PODS_UNIT}"
 
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:

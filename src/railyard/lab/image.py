@@ -49,10 +49,21 @@ def bootstrap(suite: str, target: Path, packages: Sequence[str], hooks: Sequence
 
     `target` is a tarball or a directory, and each hook is a shell line that gets the new system's root as $1.
     """
+    options = ["--variant=apt", f"--include={','.join([*SERVER_PACKAGES, *packages])}"]
+    _mmdebstrap(suite, target, [*options, *(f"--customize-hook={hook}" for hook in hooks)])
+
+
+def extract(suite: str, tarball: Path, packages: Sequence[str]) -> None:
+    """Packs the files of some packages, and of those that they need, without installing them."""
+    draft = tarball.with_suffix(".part.tar")
+    draft.unlink(missing_ok=True)
+    _mmdebstrap(suite, draft, ["--variant=extract", "--skip=setup/mknod", f"--include={','.join(packages)}"])
+    draft.rename(tarball)
+
+
+def _mmdebstrap(suite: str, target: Path, options: list[str]) -> None:
     # In namespaces of its own, a killed build leaves no mount and no child behind.
     isolated = system.as_root("unshare", "--mount", "--pid", "--fork", "--mount-proc", "env", f"TMPDIR={target.parent}")
-    options = ["--variant=apt", f"--include={','.join([*SERVER_PACKAGES, *packages])}"]
-    options += [f"--customize-hook={hook}" for hook in hooks]
     # A machine that is set to accept a mirror's expired indexes passes that on to its lab.
     if "'false'" in system.run(["apt-config", "shell", "check", "Acquire::Check-Valid-Until/b"]):
         options.append('--aptopt=Acquire::Check-Valid-Until "false"')

@@ -6,6 +6,7 @@ import shlex
 
 import yaml
 
+from railyard.lab import kubernetes
 from railyard.lab.layout import DEMO_USER, SUDO_USER, Layout
 from railyard.lab.stand_ins import mirror
 
@@ -16,7 +17,9 @@ HEADER = """\
 """
 
 
-def render_inventory(layout: Layout, addresses: dict[str, str], public_key: str) -> str:
+def render_inventory(
+    layout: Layout, addresses: dict[str, str], public_key: str, wish: kubernetes.Wish | None = None
+) -> str:
     def hosts(prefix: str) -> dict[str, dict[str, str]]:
         return {host: {"ansible_host": address} for host, address in addresses.items() if host.startswith(prefix)}
 
@@ -36,4 +39,9 @@ def render_inventory(layout: Layout, addresses: dict[str, str], public_key: str)
         "slurm_login": {"hosts": hosts("login")},
         "gpu_nodes": {"hosts": hosts("gpu"), "vars": {"preflight_sysfs": "/opt/railyard-lab/sys"}},
     }
+    if wish:
+        variables |= kubernetes.variables(layout, wish)
+        groups["kubernetes_control_plane"] = {"hosts": hosts("kube")}
+        by_number = sorted(hosts("gpu"), key=lambda host: int(host.removeprefix("gpu")))
+        groups["kubernetes_nodes"] = {"hosts": {host: {} for host in by_number[len(by_number) - wish.nodes :]}}
     return HEADER + yaml.safe_dump({"all": {"vars": variables, "children": groups}}, sort_keys=False, width=1000)

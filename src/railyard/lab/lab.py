@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 import time
 from functools import cached_property
 
 from railyard.errors import RailyardError
-from railyard.lab import hosts, image, network, proxy, system
+from railyard.lab import hosts, image, kubernetes, network, proxy, system
 from railyard.lab.host.remedies import REMEDIES
 from railyard.lab.inventory import render_inventory
 from railyard.lab.layout import SUDO_USER, Layout, address, gateway, host_names
@@ -29,10 +30,16 @@ class Lab:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
 
-    def up(self, gpu_nodes: int, source: str | None) -> None:
+    def up(self, gpu_nodes: int, source: str | None, wish: kubernetes.Wish | None = None) -> None:
         """Creates the hosts that are missing and starts those that are off."""
         wanted = host_names(gpu_nodes)
         layout = self.layout
+        if wish and not 0 <= wish.nodes <= gpu_nodes:
+            raise RailyardError(f"--kubernetes is {wish.nodes}, and the lab has {gpu_nodes} GPU nodes. Raise --nodes.")
+        if wish and not re.fullmatch(r"1\.\d+\.\d+", wish.version):
+            raise RailyardError(
+                f"--kubernetes-version is {wish.version!r}. Write it like {kubernetes.DEFAULT_VERSION}."
+            )
         if os.geteuid() != 0:
             print("The lab runs Podman and mmdebstrap through sudo: its hosts need device nodes.", flush=True)
         layout.directory.mkdir(parents=True, exist_ok=True, mode=0o755)
@@ -42,6 +49,10 @@ class Lab:
         tag = image.ensure_image(layout, source)
         source_file.write_text(source)
         mirror.ensure_mirror(layout)
+        if wish:
+            kubernetes.ensure_mirror(layout, wish.version)
+        if wish := kubernetes.remembered(layout, wish):
+            wanted += wish.control_plane
         layout.fabric.mkdir(exist_ok=True, mode=0o755)
         existing = self.hosts()
         network.plug_in(layout, self.subnet, wanted)
@@ -52,7 +63,7 @@ class Lab:
         layout.known_hosts.write_text(
             "".join(f"{ip} {hosts.ensure_key(hosts.host_key(layout, host))}\n" for host, ip in addresses.items())
         )
-        layout.inventory.write_text(render_inventory(layout, addresses, public_key))
+        layout.inventory.write_text(render_inventory(layout, addresses, public_key, wish))
         self._start(list(addresses))
         print(f"The lab is up: {', '.join(addresses)}\nInventory: {layout.inventory}")
 

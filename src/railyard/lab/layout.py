@@ -91,5 +91,5 @@ def gateway(subnet: str) -> str:
 
 
 def address(subnet: str, host: str) -> str:
-    offset = {"ctl": 2, "login": 3}.get(host) or 10 + int(host.removeprefix("gpu"))
+    offset = {"ctl": 2, "login": 3, "kube": 4, "kube2": 5, "kube3": 6}.get(host) or 10 + int(host.removeprefix("gpu"))
     return str(ipaddress.ip_network(subnet)[offset])

@@ -12,6 +12,8 @@ findmnt --noheadings --raw --types cgroup,cgroup2 --output TARGET | while read -
 done
 # On a server this is a plain file, which can be replaced and which counts at boot.
 umount --quiet /etc/hostname || true
+# The host's network outlives it here, but a server starts without the bridge of its pods.
+ip link delete cni0 2>/dev/null || true
 # The kernel's log is the machine's. No rule lets a host open this device.
 mknod /dev/no-kmsg c 1 11
 mount --bind /dev/no-kmsg /proc/kmsg

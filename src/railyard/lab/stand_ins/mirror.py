@@ -65,7 +65,8 @@ def remove_unfinished_keys(layout: Layout) -> None:
 
 def toolkit_packages() -> list[Package]:
     tools = Package("libnvidia-container-tools", "0-1", files={"/usr/bin/nvidia-container-cli": "#!/bin/sh\nexit 1\n"})
-    toolkit = Package("nvidia-container-toolkit", "0-1", tools.name, {"/usr/bin/nvidia-ctk": NVIDIA_CTK})
+    programs = {"/usr/bin/nvidia-ctk": NVIDIA_CTK, "/usr/bin/nvidia-container-runtime": '#!/bin/sh\nexec runc "$@"\n'}
+    toolkit = Package("nvidia-container-toolkit", "0-1", tools.name, programs)
     return [tools, toolkit]
 
 
