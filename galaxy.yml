@@ -4,9 +4,9 @@ name: gpu
 version: 0.1.0
 readme: README.md
 authors: [The Railyard maintainers]
-description: Turns GPU servers into a Slurm cluster that is ready for training.
+description: Turns GPU servers into a Slurm or Kubernetes cluster that is ready for training.
 license: [Apache-2.0]
-tags: [infrastructure, linux, slurm, gpu, hpc]
+tags: [infrastructure, linux, slurm, kubernetes, gpu, hpc]
 # Galaxy requires a repository, and the project has no public address yet. example.org is reserved for examples, so
 # these four are placeholders. Replace them before publishing.
 repository: https://example.org/railyard/gpu

@@ -5,7 +5,7 @@ all:
   vars:
     # ansible_user: ubuntu  # any user with sudo
   children:
-    # Required. The first host runs slurmctld and the accounting database, and keeps the cluster's records.
+    # Required for Slurm. The first host runs slurmctld and the accounting database, and keeps the cluster's records.
     slurm_controller:
       hosts:
         # ctl: {ansible_host: 192.0.2.10}
@@ -29,3 +29,13 @@ all:
     # Optional: compute nodes without GPUs.
     cpu_nodes:
       hosts:
+
+    # Optional: Kubernetes, beside Slurm or without it. Its control plane has one host or three.
+    kubernetes_control_plane:
+      hosts:
+        # kube: {ansible_host: 192.0.2.8}
+
+    # These run pods instead of Slurm's jobs. A GPU node stays in gpu_nodes too.
+    kubernetes_nodes:
+      hosts:
+        # gpu[09:16].example.com:
