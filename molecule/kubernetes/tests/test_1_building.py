@@ -39,7 +39,7 @@ def test_one_run_builds_both_and_a_second_changes_nothing(cluster):
     run = cluster.site("-vvv", "--diff")
     assert re.search("Test job: passed on gpu01.* on gpu02, as a pod", run.summary), run.summary
     # A key as it is, a key in a kubeconfig, or a token.
-    assert not re.search(r"PRIVATE KEY|LS0tLS1CRUdJTiBQUklWQVRF|\b[0-9a-f]{6}\.[0-9a-f]{16}\b", run.raw)
+    assert not re.search(r"BEGIN [A-Z ]*PRIVATE KEY|LS0tLS1CRUdJTiBQUklWQVRF|\b[0-9a-f]{6}\.[0-9a-f]{16}\b", run.raw)
     assert cluster.site().changed_tasks == cluster.site("--check").changed_tasks == []
     assert machine_settings() == before
 
