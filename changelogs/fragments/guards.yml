@@ -16,6 +16,7 @@ minor_changes:
   - Preflight asks apt whether the plan can be installed, and reports ACS and the IOMMU.
   - The command ``railyard inspect`` judges every run in a file, and knows more of the driver's failures.
 bugfixes:
+  - A host whose package database cannot be read is refused, and no longer taken for one without packages.
   - A backup holds the jobs that were submitted or started in the seconds before it, which slurmctld had not saved yet.
   - Guards refuse when Slurm, a record or a tool cannot say that a change is safe, and name a remedy.
   - A drain is lifted only by its owner.

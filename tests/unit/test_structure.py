@@ -113,7 +113,12 @@ def strings_that_could_run(tree):
     for node in tree.body:
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) in ("DOCUMENTATION", "EXAMPLES", "RETURN"):
             documentation.add(id(node.value))
+    # An f-string counts as one text, since a quotation may span its placeholders.
     for node in ast.walk(tree):
+        if isinstance(node, ast.JoinedStr):
+            pieces = [part for part in node.values if isinstance(part, ast.Constant)]
+            documentation.update(map(id, pieces))
+            node = ast.Constant("{}".join(piece.value for piece in pieces))
         is_text = isinstance(node, ast.Constant) and isinstance(node.value, str) and id(node) not in documentation
         if is_text and not re.fullmatch(r"([A-Za-z,.']+ ){5,}[A-Za-z.]+", node.value):
             yield re.sub(r"`[^`]*`?", "", node.value)

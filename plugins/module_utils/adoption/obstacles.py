@@ -12,7 +12,7 @@ from pathlib import Path
 
 from .. import programs
 from ..backup.slurm_data import DATABASE
-from ..errors import some_of
+from ..errors import Refusal, some_of
 from ..host import packages
 from ..slurm import install, syntax, versions
 from ..slurm.syntax import NAME, NODE_NAME
@@ -50,8 +50,7 @@ def of_this_host() -> list[str]:
     elif any(map(_programs, DAEMONS)) and not packages.installed(["slurm-smd", "slurm-wlm-basic-plugins"]):
         found.append(f"Slurm was not installed from packages. {PACKAGES_ROUTE}")
     conf = (install.DIRECTORY / "slurm.conf").resolve()
-    kind = programs.run(["findmnt", "--noheadings", "--output=FSTYPE", "--target", str(conf)]).stdout.split()
-    if set(kind) & set(SHARED_FILE_SYSTEMS):
+    if conf.exists() and _is_on_shared_storage(conf):
         found.append(f"{conf} is on shared storage. Give each host a copy of its own in {install.DIRECTORY}.")
     return found + list(_gres(list(conf_files.read_lines(install.DIRECTORY / "gres.conf"))))
 
@@ -114,6 +113,13 @@ def _nodes(foreign: Foreign) -> Iterator[str]:
 def _gres(lines: list[str]) -> Iterator[str]:
     if names := sorted({syntax.get(conf_files.pairs(line), "Name") for line in lines} - {"", "gpu"}):
         yield f"gres.conf describes {some_of(names)}, and Railyard writes only GPUs there. Take those out first."
+
+
+def _is_on_shared_storage(path: Path) -> bool:
+    kinds = programs.output_of(["findmnt", "--noheadings", "--output=FSTYPE", "--target", str(path)]).split()
+    if not kinds:
+        raise Refusal(f"findmnt names no file system for {path}. Check that /proc is mounted, and run this again.")
+    return not set(kinds).isdisjoint(SHARED_FILE_SYSTEMS)
 
 
 def _programs(daemon: str) -> list[str]:

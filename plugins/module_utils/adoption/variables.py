@@ -20,14 +20,12 @@ BEHAVIOUR = (
 )
 PARTITION_BEHAVIOUR = ("DefCpuPerGPU", "TRESBillingWeights", "DefMemPerGPU", "DefMemPerCPU")
 FROM_THE_INVENTORY = (
-    *(
-        "ClusterName",
-        "SlurmctldHost",
-        "ControlMachine",
-        "ControlAddr",
-        "AccountingStorageType",
-        "AccountingStorageHost",
-    ),
+    "ClusterName",
+    "SlurmctldHost",
+    "ControlMachine",
+    "ControlAddr",
+    "AccountingStorageType",
+    "AccountingStorageHost",
 )
 SECRETS = ("JobCompPass",)
 FROM_THE_HOST = ("NodeAddr", "NodeHostname", "State", "Reason")

@@ -84,8 +84,10 @@ def judge(job: str, nodes: Sequence[str], look: Callable[[int], Sighting]) -> Ve
         what = f"It hangs, because {first} has been stopped by a signal{more}."
         # Slurm's own signals reach only its tasks, and not the ranks that a launcher such as torchrun has started.
         pids = " ".join(str(each.pid) for each in stopped if each.node == first.node)
-        step = f"--jobid={job} --overlap -N1 -n1 -w {first.node} sh -c 'kill -CONT {pids}'"
-        advice = f"Run `srun {step}` to let it go on, or requeue the job."
+        advice = (
+            f"Run `srun --jobid={job} --overlap -N1 -n1 -w {first.node} sh -c 'kill -CONT {pids}'` to let it go on, "
+            "or requeue the job."
+        )
         return Verdict("hung", "job", what, advice, first.node, first.number)
     if silent := [node for node in nodes if node not in seen.addresses]:
         what = f"It has its nodes, but its processes could not be looked at on {some_of(silent, 4)}."
@@ -136,8 +138,7 @@ def _of_laggard(job: str, seen: Sighting, process: Process, is_silent: bool) -> 
     elif seen.computes(family) or seen.seconds < WATCH_SECONDS:
         what += ". It still computes, so this may be a checkpoint, an evaluation or a compilation."
     else:
-        requeue = f"run `scontrol requeue {job}`"
-        advice = f"`py-spy dump --pid {process.pid}` there shows where it is. Then {requeue}."
+        advice = f"`py-spy dump --pid {process.pid}` there shows where it is. Then run `scontrol requeue {job}`."
         return Verdict("hung", "unclear", f"{what}, and it does nothing.", advice, process.node, process.number)
     return Verdict("unknown", "unclear", what, LOOK_AGAIN, process.node, process.number)
 

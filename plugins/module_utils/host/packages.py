@@ -48,8 +48,10 @@ def installed(wishes: Sequence[str]) -> list[Package]:
     if not wishes:
         return []
     columns = "${db:Status-Status} ${db:Status-Want} ${Package} ${Version}\n"
-    # It exits 1 when any name is unknown, and still lists the others.
     listing = programs.run(["dpkg-query", "-W", "-f", columns, "--", *(wish.partition("=")[0] for wish in wishes)])
+    # It exits 1 when any name is unknown, and still lists the others. Preflight refuses a system that lacks it.
+    if listing.status not in (0, 1, programs.NOT_FOUND):
+        raise Refusal(f"dpkg cannot tell what is installed: {listing.complaint}. Mend that, and run this again.")
     rows = (line.split() for line in listing.stdout.splitlines())
     present = (Package(row[2], row[3], row[1] == "hold") for row in rows if row[0] == "installed")
     return [package for package in present if any(map(package.matches, wishes))]

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import TypedDict
 
 from .. import programs
-from ..errors import some_of
+from ..errors import Refusal, some_of
 from . import packages, stack_survey
 
 STALE_DAYS = 7
@@ -68,4 +68,9 @@ def _findings(state: PatchState | None) -> list[str]:
 
 
 def _is_newer(version: str, than: str | None) -> bool:
-    return than is not None and programs.run(["dpkg", "--compare-versions", version, "gt", than]).status == 0
+    if than is None:
+        return False
+    outcome = programs.run(["dpkg", "--compare-versions", version, "gt", than])
+    if outcome.status not in (0, 1):
+        raise Refusal(f"dpkg cannot compare {version} with {than}: {outcome.complaint}")
+    return outcome.status == 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import shutil
+import socket
 from pathlib import Path
 
 from .. import programs
@@ -66,14 +67,15 @@ def _stop(*units: str) -> None:
 
 def _clear_network() -> None:
     """`kubeadm reset` leaves all of this."""
-    for name in INTERFACES:
-        programs.run(["ip", "link", "delete", name])
+    for _, name in socket.if_nameindex():
+        if name in INTERFACES:
+            programs.output_of(["ip", "link", "delete", name])
     programs.output_of(["ip", "route", "flush", "protocol", routes.PROTOCOL])
     for entry in json.loads(programs.output_of(["nft", "--json", "list", "tables"]))["nftables"]:
         if entry.get("table", {}).get("name") in TABLES:
             programs.output_of(["nft", "delete", "table", entry["table"]["family"], entry["table"]["name"]])
     for program in ("iptables", "ip6tables"):
-        saved = programs.run([f"{program}-save"]).stdout.splitlines(keepends=True)
+        saved = programs.output_of([f"{program}-save"]).splitlines(keepends=True)
         if (kept := [line for line in saved if not any(chain in line for chain in CHAINS)]) != saved:
             (places.STATE / program).write_text("".join(kept))
             programs.output_of([f"{program}-restore", str(places.STATE / program)])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TypedDict
 
 from ...module_utils.containers import hooks
+from ...module_utils.host.packages import APT_GET, APT_SECONDS
 from ...module_utils.host.script_trials import SCRIPTS
 from ...module_utils.kubernetes import places
 from ...module_utils.records import KUBERNETES_NODES, SLURMD_DROP_IN
@@ -77,9 +78,7 @@ def _leave_slurm(context: HostContext, plan: Plan) -> None:
     is_gone, units = ["test", "!", "-e", SLURMD_DROP_IN], SLURMD_DROP_IN.rpartition("/")[0]
     plan["commands"] = [
         Command(run=[*without_questions, "pam-auth-update", "--enable", "systemd"], unless=["sh", "-c", is_in_pam]),
-        Command(
-            run=[*without_questions, "apt-get", "-oDPkg::Lock::Timeout=200", "-y", "purge", *unwanted], unless=is_gone
-        ),
+        Command(run=[*without_questions, *APT_GET, "purge", *unwanted], unless=is_gone, timeout=APT_SECONDS),
         Command(run=["rm", "-r", units], unless=is_gone),
     ]
 
