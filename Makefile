@@ -28,11 +28,12 @@ lab-packages:
 demo: env lab-packages
 	@tools/demo
 
+test: export PYTEST_ADDOPTS += -m "not slow"
 test: lint unit scenarios
 
 test-full: SCENARIOS += $(SLOW_SCENARIOS)
 test-full: LAB_PACKAGES += qemu-system-x86 e2fsprogs git age ipmitool openipmi openssl
-test-full: test
+test-full: lint unit scenarios
 
 lint: env
 	ruff check .
@@ -41,7 +42,7 @@ lint: env
 	ansible-lint --offline
 
 unit: env
-	pytest
+	pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 # The scenarios share one lab's image and package cache, and leave your own lab alone.
 scenarios: export RAILYARD_LAB := test

@@ -63,6 +63,7 @@ def test_a_bad_configuration_never_replaces_the_working_one(cluster, variables, 
     assert cluster.user("srun -N2 true").rc == 0
 
 
+@pytest.mark.slow
 def test_keys_partitions_accounts_and_qos(cluster):
     variables = {
         "slurm_conf": {"maxarraysize": 4242, "PriorityWeightAge": None},
@@ -89,6 +90,7 @@ def test_keys_partitions_accounts_and_qos(cluster):
     assert cluster.root("ctl", "sacctmgr -nP show qos small format=Priority,MaxWall,MaxTRESPerJob") == "0||"
 
 
+@pytest.mark.slow
 def test_users_have_the_same_ids_and_can_be_rekeyed_and_locked(cluster):
     (researcher,) = cluster.lab_inventory()["vars"]["users_list"]
     subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", cluster.scratch / "other"], check=True)
@@ -116,6 +118,7 @@ def test_users_have_the_same_ids_and_can_be_rekeyed_and_locked(cluster):
     assert not cluster.can_log_in("gpu01", "newcomer")
 
 
+@pytest.mark.slow
 def test_the_operators_scripts(cluster):
     def script(name, line=""):
         return [{"name": "note.sh", "content": f"#!/bin/sh\necho {name} $SLURM_JOB_ID >> /var/tmp/{name}.log\n{line}"}]
@@ -142,6 +145,7 @@ def test_the_operators_scripts(cluster):
     assert cluster.root("gpu01", "find /etc/railyard/scripts -type f") == ""
 
 
+@pytest.mark.slow
 def test_a_test_job_that_fails_fails_the_run_until_it_passes(cluster):
     cluster.root("gpu02", 'printf \'#!/bin/sh\\n[ -n "$SLURM_JOB_ID" ] || exec /opt/smi "$@"\\n\' > /opt/broken')
     cluster.root("gpu02", "mv /usr/local/bin/nvidia-smi /opt/smi; install /opt/broken /usr/local/bin/nvidia-smi")

@@ -1,5 +1,6 @@
 """Dead nodes, sick nodes and new nodes."""
 
+import pytest
 from lab_cluster import eventually, lab
 
 
@@ -27,6 +28,7 @@ def test_pitfall_the_controller_knew_the_node_before_its_slurmd_started(cluster)
     assert cluster.root("ctl", "systemctl show -P NRestarts slurmctld") == "0"
 
 
+@pytest.mark.slow
 def test_a_dead_node_and_a_node_with_seven_gpus_leave_the_rest_working(cluster):
     lab("stop", "gpu02")
     lab("fault", "gpu03", "missing-gpu")
@@ -46,6 +48,7 @@ def test_a_dead_node_and_a_node_with_seven_gpus_leave_the_rest_working(cluster):
     assert cluster.user("srun -N3 --gpus-per-node=8 true").rc == 0
 
 
+@pytest.mark.slow
 def test_an_administrators_drain_is_neither_replaced_nor_lifted(cluster):
     cluster.root("ctl", "scontrol update NodeName=gpu03 State=DRAIN Reason=recabling")
     lab("fault", "gpu03", "missing-gpu")
@@ -69,6 +72,7 @@ def test_pitfall_slurmd_waits_for_the_device_files(cluster):
     assert cluster.user("srun -w gpu01 --gpus=8 true").rc == 0
 
 
+@pytest.mark.slow
 def test_pitfall_reserved_cores_wait_for_a_busy_node_and_leave_none_invalid(cluster):
     with cluster.running_job("-w gpu01 --gres=gpu:1") as job:
         run = cluster.site(slurm_reserved_cores=1)
@@ -81,6 +85,7 @@ def test_pitfall_reserved_cores_wait_for_a_busy_node_and_leave_none_invalid(clus
     assert "3 of 3 nodes" in cluster.site().summary
 
 
+@pytest.mark.slow
 def test_the_cluster_returns_by_itself_after_a_power_cut(cluster):
     hosts = ("gpu01", "login", "ctl")
     for host in hosts:
