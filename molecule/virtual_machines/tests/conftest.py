@@ -18,7 +18,8 @@ from railyard.lab.stand_ins import apt, mirror
 
 # Emulation makes apt very slow, so the image has what site.yml would install.
 PACKAGES = """linux-image-amd64 udev kmod chrony munge slurmctld slurmdbd slurmd slurm-client libpam-slurm-adopt
-fio mariadb-server nfs-kernel-server mdadm e2fsprogs fdisk squashfs-tools gcc libc6-dev make libslurm-dev"""
+fio mariadb-server nfs-kernel-server mdadm e2fsprogs fdisk squashfs-tools gcc libc6-dev make libslurm-dev
+git nano python3-venv tmux lmod"""
 SSH_OPTIONS = (
     "-F /dev/null -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=ERROR -o ConnectTimeout=60"
 )
