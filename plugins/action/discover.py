@@ -1,7 +1,10 @@
 from __future__ import annotations
 
+import gc
 from dataclasses import fields
 from typing import Any
+
+from ansible.plugins.loader import filter_loader, lookup_loader, test_loader
 
 from ..module_utils.errors import Refusal
 from ..module_utils.host.apt_sources import without_credentials
@@ -16,6 +19,13 @@ from ..plugin_utils.variables import Reader, own_names, plain, read_by_discovery
 # Ansible imports this file once and then forks for each host, so what is read here is read only once.
 OWN_NAMES = own_names()
 VARIABLES = read_by_discovery()
+# For the same reason: each later task on each host would otherwise load these plugins anew.
+filter_loader.get("default")
+test_loader.get("defined")
+for lookup in ("ansible.builtin.file", "ansible.builtin.template", "railyard.gpu.setting"):
+    lookup_loader.get(lookup, class_only=True)
+# The garbage collector of each fork would otherwise touch, and so copy, all the memory that it has inherited.
+gc.freeze()
 
 
 class ActionModule(ProbeAction):

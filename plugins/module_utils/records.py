@@ -210,6 +210,14 @@ class KubernetesStatus(TypedDict):
     cgroup_v2: bool
 
 
+class PyxisInForce(TypedDict):
+    """A build of Railyard's that fits the host's Slurm, and that srun and slurmd have loaded."""
+
+    version: str
+    system: str
+    runtime_path: str
+
+
 class StackFindings(TypedDict, total=False):
     """A key that is missing means that nothing of the kind was found."""
 
@@ -232,6 +240,8 @@ class StackFindings(TypedDict, total=False):
     cuda_toolkits: list[str]
     mig_gpus: int
     kubernetes: KubernetesStatus
+    munge_key_digest: str | None
+    pyxis: PyxisInForce | None
 
 
 class StackStatus(StackFindings):

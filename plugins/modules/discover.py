@@ -106,6 +106,8 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.host import apt_trial, change_mark, declared, stack_survey, survey
 from ..module_utils.kubernetes import survey as kubernetes_survey
 from ..module_utils.module import Changes, run_module
+from ..module_utils.munge import keys
+from ..module_utils.slurm import pyxis
 from ..module_utils.storage.survey import read_storage
 
 ARGUMENTS = {
@@ -128,6 +130,8 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     machine, view, driver_error = survey.read_machine(sysfs)
     stack = stack_survey.read_stack(sysfs, machine, view, module.params["packages"])
     stack["kubernetes"] = kubernetes_survey.read()
+    stack["munge_key_digest"] = keys.installed_digest()
+    stack["pyxis"] = pyxis.in_force()
     storage = read_storage(sysfs, *(module.params[name] for name in ("mount_points", "scratch_devices", "cores")))
     return {
         "machine": machine,

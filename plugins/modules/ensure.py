@@ -112,6 +112,10 @@ options:
       secret_content:
         description: The whole content of the file, kept out of logs and diffs.
         type: str
+      show_diff:
+        description: Whether a change is shown as a diff. Turn it off where the content that is replaced may hold a secret.
+        type: bool
+        default: true
       base64:
         description: Whether the given content is encoded in base64.
         type: bool
@@ -313,6 +317,7 @@ FILE = {
     "state": {"type": "str", "choices": ["file", "directory", "absent", "ignored"], "default": "file"},
     "content": {"type": "str"},
     "secret_content": {"type": "str", "no_log": True},
+    "show_diff": {"type": "bool", "default": True},
     "base64": FLAG,
     "block": {"type": "str"},
     "owner": {"type": "str", "default": "root"},

@@ -97,8 +97,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
             if name not in params["builds"]:
                 raise Refusal(f"There is no {name}, because its build failed on another host. Fix that error.")
             write_atomically(plugin, base64.b64decode(params["builds"][name]), 0o644)
-    # With this scope, Pyxis removes a job's named containers when that job ends.
-    pyxis.turn_on(plugin, f"runtime_path={params['runtime_path']} container_scope=job", changes, module.check_mode)
+    pyxis.turn_on(plugin, params["runtime_path"], changes, module.check_mode)
     return {}
 
 

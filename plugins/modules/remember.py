@@ -61,6 +61,11 @@ encoded_key:
   returned: with O(munge)
   type: str
   sample: ZXhhbXBsZQ...
+key_digest:
+  description: The SHA-256 of the munge key.
+  returned: with O(munge)
+  type: str
+  sample: 50d858e0985ecc7f60418aaf0cc5ab587f42c2570a884095a9e8ccacd0f6545c
 changes:
   description: One line for each change.
   returned: always
@@ -123,7 +128,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
             changes.note("store a munge key")
             if not module.check_mode:
                 store.save_munge_key(key)
-    return {"cluster_id": cluster["id"], "encoded_key": keys.encode(key)}
+    return {"cluster_id": cluster["id"], "encoded_key": keys.encode(key), "key_digest": keys.digest(key)}
 
 
 def update_nodes(store: Store, nodes: list[Node], leaving: list[str], changes: Changes, check_mode: bool) -> None:

@@ -17,7 +17,7 @@ import yaml
 ROOT = Path(__file__).parents[2]
 RECORD = ("machine", "status", "stack", "storage", "driver_error")
 ANSWERS = {
-    "remember": {"encoded_key": "a2V5", "cluster_id": "ours"},
+    "remember": {"encoded_key": "a2V5", "key_digest": "of the key", "cluster_id": "ours"},
     "nvidia_driver": {"version": "580.178.04"},
     "slurm_config": {"files": [], "checksum": "0"},
     "slurm_nodes": {"running": True, "nodes": 1, "nodes_in_service": 1, "gpus_in_service": 8, "job_is_due": False},

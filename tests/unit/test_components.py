@@ -172,6 +172,18 @@ def test_a_change_that_waits_for_an_idle_node_is_one_that_upgrade_and_the_summar
     assert waiting == set(COMPONENTS[path.parts[-3]].idle_results)
 
 
+@pytest.mark.parametrize("path", sorted(ROOT.glob("roles/*/tasks/apply.yml")), ids=lambda path: path.parts[-3])
+def test_a_role_that_ends_early_imports_no_other_and_has_no_released_result(path):
+    """Ansible would stop skipping at the end of the inner role, and would leave the result undefined."""
+    tasks = [task for file in path.parent.glob("*.yml") if file.name != "main.yml" for task in tasks_of(file)]
+    released = (ROOT / "tests/unit/released/results-0.1.0.txt").read_text().split()
+    ends_early = any(task.get("ansible.builtin.meta") == "end_role" for task in tasks)
+    obstacles = [
+        task["name"] for task in tasks if "ansible.builtin.import_role" in task or task.get("register") in released
+    ]
+    assert not (ends_early and obstacles)
+
+
 def applied_by(path):
     calls = (task.get("ansible.builtin.import_role") or task["ansible.builtin.include_role"] for task in tasks_of(path))
     return [call["name"].removeprefix("railyard.gpu.") for call in calls]

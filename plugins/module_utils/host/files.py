@@ -121,7 +121,7 @@ def _ensure_content(module: AnsibleModule, entry: dict[str, Any], changes: Chang
         return False
     if not module.check_mode:
         _replace(module, entry, path, after)
-    if entry["secret_content"] is None:
+    if entry["secret_content"] is None and entry.get("show_diff", True):
         changes.note_text(entry["path"], (before or b"").decode(errors="replace"), after.decode(errors="replace"))
     else:
         changes.note(f"write {path} (secret, so no diff)")

@@ -14,6 +14,7 @@ from ..host import downloads
 from ..host.packages import installed_versions
 from ..host.systemd import Unit
 from ..module import Changes
+from ..records import PyxisInForce
 from ..text import HEADER
 from . import versions
 from .config import HOST_PLUGSTACK
@@ -64,14 +65,31 @@ def check(plugin: Path) -> None:
         raise Refusal(f"This Slurm cannot load {plugin}: {reason}. Give a Pyxis that is built for it.")
 
 
-def turn_on(plugin: Path, options: str, changes: Changes, check_mode: bool) -> None:
+def in_force() -> PyxisInForce | None:
+    """None whenever `turn_on` could have something to do."""
+    try:
+        if not (found := re.search(r"/pyxis-(\S+)-slurm-[\d.]+-(\S+)-\S+/\S+ runtime_path=(\S+)", _read())):
+            return None
+        version, system, runtime_path = found.groups()
+        plugin, slurmd = BUILDS / build_name(version, system) / PLUGIN, Unit("slurmd")
+        if _read() != _plugstack(plugin, runtime_path):
+            return None
+        check(plugin)
+        if slurmd.active and slurmd.runs_on_older([str(HOST_PLUGSTACK)]):
+            return None
+    except (Refusal, OSError, ValueError):
+        return None
+    return PyxisInForce(version=version, system=system, runtime_path=runtime_path)
+
+
+def turn_on(plugin: Path, runtime_path: str, changes: Changes, check_mode: bool) -> None:
     """Enables the plugin as optional, so that after a Slurm upgrade by hand only containers stop working."""
     try:
         check(plugin)
     except Refusal:
         turn_off_if_broken(changes, check_mode)
         raise
-    _write(f"{HEADER}optional {plugin} {options}\n", changes, check_mode)
+    _write(_plugstack(plugin, runtime_path), changes, check_mode)
     slurmd, watched = Unit("slurmd"), [str(HOST_PLUGSTACK)]
     if slurmd.active and slurmd.runs_on_older(watched):
         changes.note("restart slurmd")
@@ -91,6 +109,11 @@ def turn_off_if_broken(changes: Changes, check_mode: bool) -> None:
             check(Path(plugin))
     except Refusal:
         _write(HEADER, changes, check_mode)
+
+
+def _plugstack(plugin: Path, runtime_path: str) -> str:
+    # With this scope, Pyxis removes a job's named containers when that job ends.
+    return f"{HEADER}optional {plugin} runtime_path={runtime_path} container_scope=job\n"
 
 
 def _read() -> str:

@@ -14,6 +14,8 @@ from ..planning.inputs import Inputs
 
 class Plan(TypedDict):
     runs_munge: bool
+    # Of the key that the host has. None if it has none, or one that munge would refuse.
+    key_digest: str | None
 
 
 class ClusterPlan(TypedDict):
@@ -21,7 +23,7 @@ class ClusterPlan(TypedDict):
 
 
 def plan_host(context: HostContext) -> Plan:
-    return Plan(runs_munge=bool(context.ask(duties.of)))
+    return Plan(runs_munge=bool(context.ask(duties.of)), key_digest=context.host.stack.get("munge_key_digest"))
 
 
 def plan_cluster(cluster: ClusterContext) -> ClusterPlan:

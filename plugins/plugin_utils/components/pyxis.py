@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TypedDict
 
 from ...module_utils.host.packages import CACHE
+from ...module_utils.records import PyxisInForce
 from ..planning.component import Component
 from ..planning.context import HostContext
 from ..planning.entries import Download
@@ -20,6 +21,7 @@ class Plan(TypedDict):
     # The operator's own package files. Without them, it is built from `source`.
     debs: list[str]
     source: Download
+    is_in_force: bool
 
 
 def plan_host(context: HostContext) -> Plan | None:
@@ -31,10 +33,11 @@ def plan_host(context: HostContext) -> Plan | None:
         context.fetches[url] = "pyxis_url"
         if "enroot" not in host.stack["packages"]:
             context.warn_unless_checked("Pyxis's source", settings["pyxis_sha256"], "pyxis_sha256")
+    system, runtime_path = f"{host.machine['os']}{host.machine['os_version']}", f"{enroot_plan['local']}/pyxis"
+    wanted = PyxisInForce(version=version, system=system, runtime_path=runtime_path)
     return Plan(
-        version=version,
-        system=f"{host.machine['os']}{host.machine['os_version']}",
-        runtime_path=f"{enroot_plan['local']}/pyxis",
+        **wanted,
+        is_in_force=not host.package_files["pyxis"] and host.stack.get("pyxis") == wanted,
         debs=[file["path"] for file in host.package_files["pyxis"]],
         source=Download(url=url, path=f"{CACHE}/pyxis-{version}.tar.gz", sha256=settings["pyxis_sha256"]),
     )

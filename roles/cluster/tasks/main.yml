@@ -1,6 +1,7 @@
 ---
 # Every step of site.yml, in order.
-# A role that few hosts have is included where it has a plan, so that it costs the others one skipped task.
+# A role that few hosts have begins with end_role, which starts no process. Where Ansible cannot end it that way, because
+# it imports other roles or users may read its results, it is included where it has a plan.
 # A role that several tags need is listed under each, and runs once.
 - name: Discover and plan
   ansible.builtin.import_role: {name: railyard.gpu.preflight, tasks_from: check, rolespec_validate: false, allow_duplicates: false}
@@ -17,8 +18,7 @@
   tags: [base]
 
 - name: Moves between Slurm and Kubernetes
-  ansible.builtin.include_role: {name: railyard.gpu.handover, tasks_from: apply}
-  when: cluster_host_plans.handover is not none
+  ansible.builtin.import_role: {name: railyard.gpu.handover, tasks_from: apply, public: false}
 
 - name: NVIDIA's repositories
   ansible.builtin.import_role: {name: railyard.gpu.repositories, tasks_from: apply, public: false}
@@ -80,8 +80,7 @@
   tags: [users]
 
 - name: The directory's users
-  ansible.builtin.include_role: {name: railyard.gpu.directory, tasks_from: apply, apply: {tags: [users]}}
-  when: cluster_host_plans.directory is not none
+  ansible.builtin.import_role: {name: railyard.gpu.directory, tasks_from: apply, public: false}
   tags: [users]
 
 - name: The researchers' tools
@@ -89,8 +88,7 @@
   tags: [workspace]
 
 - name: Apptainer, perf and GDRCopy
-  ansible.builtin.include_role: {name: railyard.gpu.extras, tasks_from: apply, apply: {tags: [workspace]}}
-  when: cluster_host_plans.extras is not none
+  ansible.builtin.import_role: {name: railyard.gpu.extras, tasks_from: apply, public: false}
   tags: [workspace]
 
 - name: Your own roles, before Slurm
@@ -121,7 +119,7 @@
   when:
     - "'users' in ansible_run_tags and 'slurm' not in ansible_run_tags and 'all' not in ansible_run_tags"
     - preflight_plan.cluster_plans.slurm.locks_change and 'slurm' not in ansible_skip_tags
-  tags: [users]
+  tags: [never, users]
 
 - name: NVIDIA's repositories, for containers
   ansible.builtin.import_role: {name: railyard.gpu.repositories, tasks_from: apply, public: false, allow_duplicates: false}
@@ -171,8 +169,7 @@
   tags: [health]
 
 - name: The repair service
-  ansible.builtin.include_role: {name: railyard.gpu.repair, tasks_from: apply, apply: {tags: [health]}}
-  when: cluster_host_plans.repair is not none
+  ansible.builtin.import_role: {name: railyard.gpu.repair, tasks_from: apply, public: false}
   tags: [health]
 
 - name: The commands and records that explain jobs
@@ -194,8 +191,7 @@
   tags: [monitoring]
 
 - name: Monitoring that is no longer wanted
-  ansible.builtin.include_role: {name: railyard.gpu.monitoring_off, tasks_from: apply, apply: {tags: [monitoring]}}
-  when: preflight_plan.cluster_plans.monitoring_off is not none
+  ansible.builtin.import_role: {name: railyard.gpu.monitoring_off, tasks_from: apply, public: false}
   tags: [monitoring]
 
 - name: The scheduled backup

@@ -1,4 +1,8 @@
 ---
+- name: End the role where it has nothing to do
+  ansible.builtin.meta: end_role
+  when: cuda_plan is none
+
 - name: Install the CUDA toolkit
   railyard.gpu.ensure:
     packages: "{{ cuda_plan.packages }}"
@@ -14,5 +18,4 @@
     cuda_wrapper: |
       #!/bin/sh
       exec {{ cuda_plan.home }}/bin/nvcc "$@"
-  when: cuda_plan is not none
   notify: changed

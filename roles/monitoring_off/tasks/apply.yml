@@ -1,4 +1,8 @@
 ---
+- name: End the role where it has nothing to do
+  ansible.builtin.meta: end_role
+  when: monitoring_off_cluster_plan is none
+
 - name: Stop the parts that are turned off, and remove their hooks
   railyard.gpu.monitoring_off:
     parts: "{{ monitoring_off_cluster_plan.parts[inventory_hostname] }}"

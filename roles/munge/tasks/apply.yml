@@ -9,7 +9,7 @@
   register: munge_stored
   no_log: true
 
-- name: Run munge with that key
+- name: Give the key to the hosts that lack it
   railyard.gpu.ensure:
     packages: [munge]
     files:
@@ -19,6 +19,13 @@
         owner: munge
         group: munge
         mode: "0400"
+  when: munge_plan.runs_munge and munge_plan.key_digest != munge_stored.key_digest
+  notify: changed
+
+- name: Run munge with that key
+  railyard.gpu.ensure:
+    packages: [munge]
+    files:
       - {path: /etc/railyard/cluster-id, content: "{{ munge_stored.cluster_id }}\n"}
     services:
       - {name: munge, watch: [/etc/munge/munge.key], alive: [munge, --no-input]}

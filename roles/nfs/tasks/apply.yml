@@ -1,4 +1,8 @@
 ---
+- name: End the role where it has nothing to do
+  ansible.builtin.meta: end_role
+  when: nfs_plan is none and nfs_cluster_plan is none
+
 - name: Run the NFS server
   railyard.gpu.ensure:
     packages: "{{ nfs_plan.packages }}"

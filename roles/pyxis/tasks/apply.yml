@@ -11,7 +11,7 @@
     system: "{{ pyxis_plan.system }}"
     runtime_path: "{{ pyxis_plan.runtime_path }}"
     debs: "{{ pyxis_plan.debs }}"
-  when: pyxis_can_start
+  when: pyxis_can_start and not pyxis_plan.is_in_force
   register: pyxis_enabled
   notify: changed
 

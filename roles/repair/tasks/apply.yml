@@ -1,4 +1,8 @@
 ---
+- name: End the role where it has nothing to do
+  ansible.builtin.meta: end_role
+  when: repair_plan is none
+
 - name: Run the node's part of the repair service
   railyard.gpu.ensure:
     files: "{{ repair_files }}"

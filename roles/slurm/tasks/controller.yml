@@ -20,7 +20,10 @@
   railyard.gpu.ensure:
     files:
       - path: /etc/slurm/slurmdbd.conf
-        secret_content: "{{ lookup('railyard.gpu.setting', 'slurm_dbd_conf') | railyard.gpu.slurmdbd_conf }}"
+        # Only your own keys can hold a secret. Without one, discovery has already checked this task.
+        content: "{{ omit if slurm_own_dbd_keys else {} | railyard.gpu.slurmdbd_conf }}"
+        secret_content: "{{ slurm_own_dbd_keys | railyard.gpu.slurmdbd_conf if slurm_own_dbd_keys else omit }}"
+        show_diff: false
         owner: slurm
         group: slurm
         mode: "0600"
@@ -42,4 +45,6 @@
         watch: [/etc/slurm/slurmdbd.conf, /etc/systemd/system/slurmdbd.service.d/railyard.conf]
         ready: [sh, -c, "ss -Hltn sport = :{{ slurm_cluster_plan.accounting_port }} | grep -q ."]
         alive: [sh, -c, "! systemctl is-active --quiet slurmdbd || sacctmgr --noheader list cluster"]
+  vars:
+    slurm_own_dbd_keys: "{{ lookup('railyard.gpu.setting', 'slurm_dbd_conf') }}"
   notify: changed

@@ -1,10 +1,9 @@
 ---
-- name: Discover again where drivers or the scheduler have changed  # noqa: var-naming[no-role-prefix]
-  railyard.gpu.discover:
-    reuse: "{{ preflight_only_looks or not (topology_has_new_drivers or topology_plan.changes_scheduler) }}"
+- name: Discover again where drivers or the scheduler have changed
+  ansible.builtin.include_tasks: discover.yml
   vars:
     topology_has_new_drivers: "{{ topology_plan.awaits_drivers or lookup('railyard.gpu.outcome', 'rdma').changed }}"
-  register: preflight_discovered
+  when: not preflight_only_looks and (topology_has_new_drivers or topology_plan.changes_scheduler)
 
 - name: Read the InfiniBand fabric
   railyard.gpu.fabric:
