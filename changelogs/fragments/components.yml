@@ -5,6 +5,7 @@ major_changes:
     ``storage`` work in any playbook, on hosts that are in no cluster.
   - The playbook ``image`` prepares one host to be copied as the image of GPU nodes.
 minor_changes:
+  - The module ``ensure`` takes ``show_diff`` for each file.
   - >-
     ``railyard_roles_first``, ``railyard_roles_before_users``, ``railyard_roles_before_slurm`` and ``railyard_roles_last``
     run your own roles inside ``site.yml``.

@@ -113,7 +113,7 @@ options:
         description: The whole content of the file, kept out of logs and diffs.
         type: str
       show_diff:
-        description: Whether a change is shown as a diff. Turn it off where the content that is replaced may hold a secret.
+        description: Whether a change is shown as a diff. Turn it off where the old content may hold a secret.
         type: bool
         default: true
       base64:

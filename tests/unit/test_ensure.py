@@ -55,6 +55,17 @@ def test_a_secret_with_a_line_break_is_not_logged_and_gets_an_unquoted_mode(ensu
     assert not (tmp_path / "old").exists()
 
 
+def test_the_content_that_is_replaced_can_be_kept_out_of_the_diff(ensure, tmp_path):
+    for name in ("shown", "hidden"):
+        (tmp_path / name).write_text(f"password of {name}\n")
+    entry = {"content": "new\n", **OWN}
+    run = ensure(
+        entry | {"path": str(tmp_path / "shown")}, entry | {"path": str(tmp_path / "hidden"), "show_diff": False}
+    )
+    assert ["password of shown" in run.stdout, "password of hidden" in run.stdout] == [True, False]
+    assert (tmp_path / "hidden").read_text() == "new\n"
+
+
 def test_a_mode_that_is_not_clear_is_refused_before_anything_is_written(ensure, tmp_path):
     files = [{"path": str(tmp_path / mode), "content": "", "mode": mode, **OWN} for mode in ("0600", "u=rw")]
     assert "Write it in octal and in quotes" in " ".join(ensure(*files).stdout.split())
