@@ -64,7 +64,8 @@ ARGUMENTS = {
     "minutes": {"type": "int", "default": 240},
     "text": {"type": "str"},
 }
-NOTICE, SHOWS_IT = "/etc/railyard/maintenance.txt", "/etc/update-motd.d/90-railyard-maintenance"
+NOTICE = "/etc/railyard/maintenance.txt"
+SHOWS_IT = "/etc/update-motd.d/90-railyard-maintenance"
 
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
