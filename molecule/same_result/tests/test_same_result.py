@@ -11,10 +11,13 @@ from plugins.module_utils.host.packages import FORBID_STARTS, START_POLICY
 HOSTS = ("ctl", "login", "gpu01", "gpu02")
 # What differs from one lab to the next: keys, random ids, and the order in which packages add system users.
 OWN = "machine-id|cluster-id|munge.key|/ssh/|shadow|/passwd|/group|cluster.json|/nodes/|ld.so.cache|/builds/|pyxis.*so"
-OWN += "|railyard-container-toolkit.asc"
+OWN += "|railyard-container-toolkit.asc|slurm.sha256.json"
+# These hold the hosts' SSH keys, so their lines are compared without the keys.
+HOST_TABLES = "railyard/hosts$|railyard-hosts.conf$"
 STATE = f"""
 every() {{ find /etc /usr/local /var/lib/railyard -name __pycache__ -prune -o "$@" 2>/dev/null; }}
-every -type f -print | grep -vE '{OWN}' | xargs -d '\\n' sha256sum
+every -type f -print | grep -vE '{OWN}|{HOST_TABLES}' | xargs -d '\\n' sha256sum
+every -type f -print | grep -E '{HOST_TABLES}' | xargs grep -Hn '' | sed 's/ AAAA.*//'
 every -printf '%p %y %m %u %g %l\\n' | grep -vE '/(passwd|group|g?shadow)-'
 dpkg-query -W -f '${{db:Status-Abbrev}} ${{Package}}\\n'
 ls /usr/sbin/policy-rc.d 2>/dev/null || true
@@ -40,7 +43,8 @@ def undisturbed(cluster):
 
 
 def assert_as_undisturbed(cluster, undisturbed):
-    assert sorted(state(cluster) ^ undisturbed[1]) == []
+    differences = sorted(state(cluster) ^ undisturbed[1])
+    assert not differences, "\n".join(map(str, differences))
     # A service on older configuration than is on disk would be restarted, and show as a change.
     assert cluster.site().changed_tasks == []
 
