@@ -87,4 +87,5 @@ def test_concurrent_slices_through_ansible_runner(cluster, undisturbed):
         for process in [start(limit) for limit in limits]:
             output = process.communicate()[0]
             assert process.returncode == 0 and "fatal:" not in output, output[-3000:]
+    cluster.site("--limit", "slurm_login", "--tags", "workspace")
     assert_as_undisturbed(cluster, undisturbed)
