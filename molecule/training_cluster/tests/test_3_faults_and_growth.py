@@ -10,6 +10,8 @@ def is_idle(cluster, node):
 
 def test_pitfall_a_node_added_with_limit_joins_and_the_rest_is_untouched(cluster):
     lab("up", "--nodes", "3")
+    # This makes the run restart slurmctld, and a restart alone tells the other nodes nothing.
+    cluster.root("ctl", "touch /etc/systemd/system/slurmctld.service.d/railyard.conf")
     with cluster.running_job("-w gpu01,gpu02 --gpus-per-node=1") as job:
         run = cluster.site("--limit", "gpu03")
         assert list(run.changed) == ["gpu03"]

@@ -47,6 +47,7 @@ def test_a_node_without_a_driver_gets_one_and_runs_a_job(cluster, new_node):
     assert "Test job: passed on gpu04 with 8 GPUs" in cluster.site("--limit", "gpu04", **new_node[1]).summary
     assert driver_of(cluster, "gpu04") == "595.71.05"
     assert cluster.host("gpu04").service("nvidia-fabricmanager").is_running
+    assert cluster.root("gpu01", "getent hosts gpu04").split()[0] == cluster.address("gpu04")
 
 
 def test_an_upgrade_waits_for_the_job_and_then_moves_the_driver(cluster, new_node):

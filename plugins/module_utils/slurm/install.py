@@ -101,6 +101,11 @@ def put_in_force(changed: dict[str, str], watched: list[str], restart: bool, tri
     Unit("slurmctld").mark_loaded(watched)
 
 
+def hand_to_nodes() -> None:
+    """Call it after a restart of slurmctld, which leaves the nodes on their old files until a reconfiguration."""
+    _load(restart=False)
+
+
 def _load_or_go_back(changed: dict[str, str], watched: list[str], restart: bool, trial: NodeTrial | None) -> None:
     was_running, before, has_loaded = Unit("slurmctld").active, loaded_conf(), False
     try:
@@ -124,7 +129,7 @@ def _load_or_go_back(changed: dict[str, str], watched: list[str], restart: bool,
 
 def _try_on_nodes(trial: NodeTrial, restarted: bool) -> None:
     if restarted:
-        _load(restart=False)  # Only a reconfiguration hands the files to the nodes.
+        hand_to_nodes()
     trial.check_daemons()
     if failure := trial.job_failure():
         raise _JobFailed(failure)

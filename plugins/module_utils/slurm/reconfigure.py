@@ -61,10 +61,13 @@ def apply(files: dict[str, str], unit_files: list[str], changes: Changes, check_
     if not check_mode:
         _prepare(files, first_values(new_conf, "StateSaveLocation")[:1] or [config.STATE_DIRECTORY])
         # After a change of port or of authentication, the nodes cannot be asked until their own turn has come.
-        is_tried = unit.active and not needs_restart and node_trial.is_needed(before, files)
+        reaches_nodes = unit.active and not needs_restart
+        is_tried = reaches_nodes and node_trial.is_needed(before, files)
         trial = node_trial.NodeTrial(set(safety.node_settings(new_conf))) if is_tried else None
         _go_back_to(before, installed, changed)
         install.put_in_force(changed, watched, restart or needs_restart, trial)
+        if changed and restart and reaches_nodes and not is_tried:
+            install.hand_to_nodes()
     for name, text in changed.items():
         changes.note_text(str(install.DIRECTORY / name), installed.get(name, ""), text)
     changes.note("restart slurmctld" if restart or needs_restart else "reconfigure slurmctld")
