@@ -61,6 +61,10 @@ def test_a_bad_configuration_never_replaces_the_working_one(cluster, variables, 
         assert cluster.root("ctl", checksums) == before
         assert cluster.job_state(job) == "RUNNING"
     assert cluster.user("srun -N2 true").rc == 0
+    if "StateSaveLocation" in complaint:
+        # slurmctld's unit is written before the refusal, and names the new directory until the next run.
+        cluster.site("--limit", "ctl", "--tags", "slurm")
+        assert "/var/tmp" not in cluster.root("ctl", "systemctl show -P RequiresMountsFor slurmctld")
 
 
 @pytest.mark.slow
