@@ -20,6 +20,7 @@ bugfixes:
   - A backup holds the jobs that were submitted or started in the seconds before it, which slurmctld had not saved yet.
   - Guards refuse when Slurm, a record or a tool cannot say that a change is safe, and name a remedy.
   - Hosts outside ``--limit`` get a new Slurm configuration, and the names of new nodes, even when the run restarts slurmctld.
+  - A refused change of ``StateSaveLocation`` no longer makes slurmctld wait at boot for the new directory's mount.
   - A drain is lifted only by its owner.
   - Your keys in ``slurm_conf`` no longer silently replace Railyard's.
   - Locked users cannot submit jobs, and you cannot lock yourself out.

@@ -35,6 +35,18 @@ options:
     type: list
     elements: str
     default: []
+  unit:
+    description: slurmctld's drop-in for systemd. It is written only if the configuration is accepted.
+    type: dict
+    suboptions:
+      path:
+        description: Where the file goes.
+        type: str
+        required: true
+      content:
+        description: The file's text.
+        type: str
+        required: true
 """
 
 EXAMPLES = r"""
@@ -86,7 +98,7 @@ from ..module_utils.host.systemd import Unit
 from ..module_utils.module import Changes, run_module
 from ..module_utils.records import Node
 from ..module_utils.scheduler import choice, gate
-from ..module_utils.slurm import config, install, last_good, reconfigure
+from ..module_utils.slurm import config, install, last_good, reconfigure, unit_file
 from ..module_utils.slurm.nodes import is_reshaped
 from ..module_utils.store import Store
 
@@ -95,6 +107,10 @@ ARGUMENTS = {
     "settings": {"type": "dict", "required": True},
     "remove": {"type": "list", "elements": "str", "default": []},
     "watch": {"type": "list", "elements": "str", "default": []},
+    "unit": {
+        "type": "dict",
+        "options": {"path": {"type": "str", "required": True}, "content": {"type": "str", "required": True}},
+    },
 }
 
 
@@ -114,7 +130,8 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
             # A busy node's new resources can wait. Its new address cannot: that machine is about to take its name.
             updates = {n: node for n, node in updates.items() if n not in busy or has_moved(stored[n], node)}
             files = config.render(stored | updates, module.params["settings"])
-            reconfigure.apply(files, module.params["watch"], changes, check_mode)
+            new_unit = unit_file.if_outdated(**module.params["unit"]) if module.params["unit"] else None
+            reconfigure.apply(files, new_unit, module.params["watch"], changes, check_mode)
         # In this order, the last good configuration never names a host that has no record.
         for name, node in updates.items():
             changes.note(f"record {name}")

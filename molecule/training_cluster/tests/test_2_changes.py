@@ -54,17 +54,13 @@ def test_names_survive_a_rewrite_of_etc_hosts(cluster):
     ],
 )
 def test_a_bad_configuration_never_replaces_the_working_one(cluster, variables, complaint):
-    checksums = "cd /etc/slurm; sha256sum *.conf; ls -A"
+    checksums = "cd /etc/slurm; sha256sum *.conf /etc/systemd/system/slurmctld.service.d/*; ls -A"
     before = cluster.root("ctl", checksums)
     with cluster.running_job("--gres=gpu:1") as job:
         assert complaint in cluster.site("--limit", "ctl", "--tags", "slurm", ok=False, **variables).text
         assert cluster.root("ctl", checksums) == before
         assert cluster.job_state(job) == "RUNNING"
     assert cluster.user("srun -N2 true").rc == 0
-    if "StateSaveLocation" in complaint:
-        # slurmctld's unit is written before the refusal, and names the new directory until the next run.
-        cluster.site("--limit", "ctl", "--tags", "slurm")
-        assert "/var/tmp" not in cluster.root("ctl", "systemctl show -P RequiresMountsFor slurmctld")
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 
 from .. import programs
@@ -23,8 +24,18 @@ from . import commands, last_good
 from .config_checks import rejection
 from .node_trial import NodeTrial
 from .syntax import first_values
+from .unit_file import UnitFile
 
 DIRECTORY = Path("/etc/slurm")
+
+
+@dataclass(frozen=True)
+class Change:
+    files: dict[str, str]  # Only those that differ, by name.
+    watched: list[str]  # The paths of all the files that slurmctld reads.
+    unit_file: UnitFile | None
+    restart: bool
+    reaches_nodes: bool  # Whether slurmctld can still talk to the nodes on their old files.
 
 
 class _JobFailed(Refusal):
@@ -88,48 +99,44 @@ def start_on(files: dict[str, str]) -> None:
         _load(restart=True)
 
 
-def put_in_force(changed: dict[str, str], watched: list[str], restart: bool, trial: NodeTrial | None) -> None:
+def put_in_force(change: Change, trial: NodeTrial | None) -> None:
     """Writes the changed files and has slurmctld load them. If that or the trial fails, the old files go back."""
     with trial.holding_jobs_back() if trial else nullcontext():
         try:
-            _load_or_go_back(changed, watched, restart, trial)
+            _load_or_go_back(change, trial)
         except _JobFailed as error:
             if trial and trial.job_failure() is None:
                 raise rejection(str(error)) from None
             # Jobs fail on the previous configuration too, and the new one may be the cure.
-            _load_or_go_back(changed, watched, restart, None)
-    Unit("slurmctld").mark_loaded(watched)
+            _load_or_go_back(change, None)
+    Unit("slurmctld").mark_loaded(change.watched)
 
 
-def hand_to_nodes() -> None:
-    """Call it after a restart of slurmctld, which leaves the nodes on their old files until a reconfiguration."""
-    _load(restart=False)
-
-
-def _load_or_go_back(changed: dict[str, str], watched: list[str], restart: bool, trial: NodeTrial | None) -> None:
+def _load_or_go_back(change: Change, trial: NodeTrial | None) -> None:
     was_running, before, has_loaded = Unit("slurmctld").active, loaded_conf(), False
+    after = change.files.get("slurm.conf", "")
     try:
-        with _on_trial(changed):
-            _carry_state(*(first_values(text, "StateSaveLocation") for text in (before, changed.get("slurm.conf", ""))))
-            _load(restart)
+        with _on_trial(change.files), change.unit_file.on_trial() if change.unit_file else nullcontext():
+            _carry_state(first_values(before, "StateSaveLocation"), first_values(after, "StateSaveLocation"))
+            _load(change.restart)
             has_loaded = True
+            if change.files and change.restart and change.reaches_nodes:
+                _load(restart=False)  # A restart leaves the nodes on their old files until a reconfiguration.
             if trial:
-                _try_on_nodes(trial, restart)
+                _try_on_nodes(trial)
     except Refusal as error:
         if was_running and (has_loaded or not (Unit("slurmctld").active and commands.controller_answers())):
             _load(restart=not has_loaded)
-        if was_running and changed:
-            Unit("slurmctld").mark_loaded(watched)
+        if was_running and change.files:
+            Unit("slurmctld").mark_loaded(change.watched)
         if trial and has_loaded and trial.leave_out_broken_nodes():
-            return _load_or_go_back(changed, watched, restart, trial)
+            return _load_or_go_back(change, trial)
         if isinstance(error, _JobFailed):
             raise
         raise rejection(str(error)) from None
 
 
-def _try_on_nodes(trial: NodeTrial, restarted: bool) -> None:
-    if restarted:
-        hand_to_nodes()
+def _try_on_nodes(trial: NodeTrial) -> None:
     trial.check_daemons()
     if failure := trial.job_failure():
         raise _JobFailed(failure)

@@ -14,6 +14,7 @@ from ..module import Changes
 from ..store import RESTORE, STORE
 from . import commands, config, config_checks, install, last_good, node_trial, private_tmp, safety, trial_job
 from .syntax import first_values
+from .unit_file import UnitFile
 
 SPARE_BYTES = 2**20
 
@@ -38,15 +39,20 @@ def start_if_stopped(address: str, changes: Changes, check_mode: bool) -> None:
             programs.wait_for(lambda: all("UNKNOWN" not in n.states for n in commands.node_states().values()), 15)
 
 
-def apply(files: dict[str, str], unit_files: list[str], changes: Changes, check_mode: bool) -> None:
-    """Puts `files` in force, unless that would cost jobs. A change to one of `unit_files` restarts slurmctld."""
+def apply(
+    files: dict[str, str], new_unit: UnitFile | None, restart_on: list[str], changes: Changes, check_mode: bool
+) -> None:
+    """Puts `files` and `new_unit` in force, unless that would cost jobs.
+
+    slurmctld is restarted for a new unit, and if it is older than one of the paths in `restart_on`.
+    """
     installed, unit = install.read_installed(list(files)), Unit("slurmctld")
     before = last_good.read() or installed
     watched = [str(install.DIRECTORY / name) for name in files]
     _mend_access(list(files), changes, check_mode)
     # Files that are in place but are not the last good ones are those of a trial that was cut off.
     changed = {name: text for name, text in files.items() if not installed.get(name) == before.get(name) == text}
-    restart = not unit.active or unit.started_before(unit_files)
+    restart = bool(new_unit) or not unit.active or unit.started_before(restart_on)
     if not (changed or restart or unit.runs_on_older(watched)):
         return
     if unit.exists:
@@ -65,9 +71,9 @@ def apply(files: dict[str, str], unit_files: list[str], changes: Changes, check_
         is_tried = reaches_nodes and node_trial.is_needed(before, files)
         trial = node_trial.NodeTrial(set(safety.node_settings(new_conf))) if is_tried else None
         _go_back_to(before, installed, changed)
-        install.put_in_force(changed, watched, restart or needs_restart, trial)
-        if changed and restart and reaches_nodes and not is_tried:
-            install.hand_to_nodes()
+        install.put_in_force(install.Change(changed, watched, new_unit, restart or needs_restart, reaches_nodes), trial)
+    if new_unit:
+        changes.note_text(str(new_unit.path), new_unit.found, new_unit.wanted)
     for name, text in changed.items():
         changes.note_text(str(install.DIRECTORY / name), installed.get(name, ""), text)
     changes.note("restart slurmctld" if restart or needs_restart else "reconfigure slurmctld")

@@ -8,7 +8,8 @@
       railyard.gpu.slurm_config:
         nodes: "{{ slurm_cluster_plan.nodes }}"
         settings: "{{ slurm_cluster_plan.settings }}"
-        watch: [/etc/systemd/system/slurmctld.service.d/railyard.conf]
+        unit: "{{ slurm_controller_unit }}"
+        watch: ["{{ slurm_controller_unit.path }}"]
       register: slurm_configured
 
     - name: Set the accounts and QOS

@@ -29,7 +29,6 @@
         mode: "0600"
       - path: /etc/systemd/system/slurmdbd.service.d/railyard.conf
         content: "{{ lookup('ansible.builtin.template', 'slurmdbd.conf.j2') }}"
-      - "{{ slurm_controller_unit }}"
     commands:
       - run:
           - mariadb
