@@ -79,7 +79,8 @@ def test_a_change_to_a_mount_waits_for_jobs(cluster, on_gpu01):
 def test_pitfall_a_kernel_cannot_leave_lustre_behind(cluster, on_gpu01):
     assert f"lustre-client-modules-{storage_stand_ins.KERNEL}" in cluster.root("gpu01", "apt-mark showhold").split()
     text = on_gpu01("--tags", "storage", ok=False, nvidia_kernel="6.12.0-2-amd64").text
-    assert "Could not install lustre-client-modules-6.12.0-2-amd64" in text
+    assert "Nothing was changed" in text
+    assert "Unable to locate package lustre-client-modules-6.12.0-2-amd64" in text
 
 
 def test_a_mount_that_is_managed_elsewhere_is_waited_for_and_a_hung_one_is_named(cluster, site, on_gpu01):
