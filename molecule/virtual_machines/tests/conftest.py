@@ -117,11 +117,12 @@ class Machines(Cluster):
     def user(self, script):
         return self.host("ctl", "researcher").run(script)
 
-    def answers(self, name):
+    def boot_id(self, name):
+        """None while the machine does not answer."""
         try:
-            return self.host(name).run("true").rc == 0
+            return self.host(name).run("cat /proc/sys/kernel/random/boot_id").stdout.strip() or None
         except RuntimeError:
-            return False
+            return None
 
     def save_inventory(self):
         ctl, node = ({"ansible_host": "127.0.0.1", "ansible_port": self.ports[name]} for name in NAMES)
@@ -154,7 +155,7 @@ def machines(own_settings, tmp_path_factory):
         for name in NAMES:
             processes.append(machines.qemu(name))
             eventually((layout.directory / f"{name}.log").exists)
-        eventually(lambda: all(map(machines.answers, NAMES)), 400)
+        eventually(lambda: all(map(machines.boot_id, NAMES)), 400)
         machines.save_inventory()
         yield machines
     finally:

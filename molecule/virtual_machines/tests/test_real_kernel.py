@@ -61,12 +61,12 @@ def test_cgroup_v2_limits_devices_cores_and_memory(cluster):
 
 
 def test_after_a_reboot_mounts_scratch_and_slurmd_return_by_themselves(cluster):
-    boot_id = "cat /proc/sys/kernel/random/boot_id"
-    before = cluster.root("gpu01", boot_id)
+    before = cluster.boot_id("gpu01")
     cluster.root("gpu01", "echo kept > /scratch/note; mkdir /scratch/999; systemd-run --on-active=1 systemctl reboot")
-    eventually(
-        lambda: cluster.user(f"timeout 60 srun --immediate=10 {boot_id}").stdout.strip() not in ("", before), 600
-    )
+    # A job that meets the shutdown would fail, so none is sent until the node is up again.
+    eventually(lambda: cluster.boot_id("gpu01") not in (None, before), 600)
+    eventually(lambda: cluster.root("gpu01", "systemctl is-active slurmd || true") == "active", 300)
+    eventually(lambda: cluster.user("timeout 60 srun --immediate=10 true || exit 1").rc == 0, 300)
     assert cluster.user("srun cat written /scratch/note").stdout.split() == ["gpu01", "kept"]
     assert not cluster.host("gpu01").file("/scratch/999").exists
     assert cluster.root("gpu01", "stat -c %a /run/enroot /scratch/enroot/data").split() == ["1777"] * 2
