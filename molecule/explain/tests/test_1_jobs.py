@@ -6,6 +6,8 @@ import time
 import example_job
 from lab_cluster import eventually, lab
 
+from plugins.module_utils.explain.watch import GRACE_SECONDS
+
 HEALTHY = "passed their health checks"
 
 
@@ -57,6 +59,8 @@ def test_a_gpus_fault_is_blamed_only_for_the_run_that_held_that_gpu(cluster, job
     beside = jobs.start("-w gpu01 --gpus=1", "until [ -e go ]; do sleep 1; done; exit 1")
     moved = jobs.start("-w gpu02 --gpus=8")
     jobs.requeue(moved)
+    # A fault right after a run's end still counts for that run.
+    time.sleep(GRACE_SECONDS + 1)
     for node in ("gpu01", "gpu02"):
         lab("fault", node, "xid79")
     try:
