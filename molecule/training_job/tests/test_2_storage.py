@@ -57,12 +57,22 @@ def test_lustre_and_weka_are_mounted_and_a_whole_node_job_still_fits(cluster, on
 
 
 def test_slurmd_waits_for_the_mounts_and_all_returns_after_a_reboot(cluster, on_gpu01):
+    def slurmd():
+        return cluster.root("gpu01", "systemctl show -P SubState slurmd")
+
+    def failed_mounts():
+        return cluster.root("gpu01", "journalctl -b").count("no file system sets")
+
     lab("stop", "gpu01")
     cluster.root("login", "mv /home/.servers/sets /home/.servers/away")
-    lab("start", "gpu01")
-    eventually(lambda: "no file system sets" in cluster.root("gpu01", "journalctl -b"))
-    assert cluster.root("gpu01", "systemctl show -P ActiveState slurmd") == "activating"
-    cluster.root("login", "mv /home/.servers/away /home/.servers/sets")
+    try:
+        lab("start", "gpu01")
+        eventually(lambda: slurmd() == "start-pre")
+        so_far = failed_mounts()
+        eventually(lambda: failed_mounts() >= so_far + 3)
+        assert slurmd() == "start-pre"
+    finally:
+        cluster.root("login", "mv /home/.servers/away /home/.servers/sets")
     eventually(lambda: cluster.user("srun -w gpu01 --immediate=5 cat /data-sets/file").stdout == "kept\n")
     assert "osc.*OST*.max_rpcs_in_flight=32" in cluster.root("gpu01", "cat /run/lustre-parameters")
 
