@@ -24,6 +24,8 @@ class Plan(TypedDict):
 
 class ClusterPlan(TypedDict):
     hosts_table: str
+    # A move between Slurm and Kubernetes changes whose keys the table lists, and only the second plan knows of it.
+    rewrites_table: bool
 
 
 def plan_host(context: HostContext) -> Plan:
@@ -40,7 +42,13 @@ def plan_host(context: HostContext) -> Plan:
 
 
 def plan_cluster(cluster: ClusterContext) -> ClusterPlan:
-    return ClusterPlan(hosts_table=config.hosts_table(cluster.all_records))
+    stored = cluster.inputs.stored_nodes
+    keys_differ = any(
+        cluster.all_records[name].get("ssh_host_key") != stored[name].get("ssh_host_key") for name in stored
+    )
+    return ClusterPlan(
+        hosts_table=config.hosts_table(cluster.all_records), rewrites_table=cluster.inputs.second_pass and keys_differ
+    )
 
 
 def packages(context: HostContext) -> list[Package]:

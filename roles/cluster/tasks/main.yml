@@ -40,6 +40,10 @@
   ansible.builtin.import_role: {name: railyard.gpu.topology, tasks_from: apply, public: false}
   tags: [gpu]
 
+- name: The table of hosts, after a move
+  ansible.builtin.import_role: {name: railyard.gpu.base, tasks_from: after_move, public: false}
+  tags: [base]
+
 - name: NCCL
   ansible.builtin.import_role: {name: railyard.gpu.nccl, tasks_from: apply, public: false}
   tags: [gpu]
