@@ -128,6 +128,13 @@ def test_only_the_upgrade_moves_the_version_and_a_new_node_gets_the_running_one(
     assert own(later(worker(stack=joined("1.35.8"))), "gpu02")["version"] == VERSION
 
 
+def test_only_a_control_plane_host_whose_kubelet_moves_is_waited_for():
+    behind = joined("1.35.8", runs_pods=False, api_version=VERSION, has_etcd_data=True)
+    moving = later(worker(stack=joined("1.35.8")), kube=control_plane(stack=behind))
+    assert [len(own(moving, name)["await_control_plane"]) for name in ("kube", "gpu02")] == [1, 0]
+    assert [own(each, "kube")["await_control_plane"] for each in (first(), later(worker()))] == [[], []]
+
+
 @given(*[st.integers(30, 38)] * 3)
 def test_an_upgrade_passes_exactly_when_the_skew_policy_allows_it(running, wanted, kubelet):
     is_allowed = max(running, kubelet) <= wanted <= min(running + 1, kubelet + 3)

@@ -74,7 +74,8 @@ def test_an_upgrade_keeps_a_replicated_service_answering(cluster, kubectl, play)
 
     # The budget lets no replica go, so the upgrade stops at the first node that has one.
     replicas = kubectl("get pods -o name")
-    play("playbooks/upgrade.yml", upgrade_timeout=10, ok=False)
+    stopped = play("playbooks/upgrade.yml", upgrade_timeout=10, ok=False)
+    assert "Change one canary" in stopped.text
     assert kubectl("get pods -o name") == replicas
     kubectl("""patch pdb web -p '{"spec": {"minAvailable": 1}}'""")
     play("playbooks/upgrade.yml")

@@ -9,13 +9,14 @@ import re
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from .. import programs
 from ..disk import write_atomically
 from ..errors import Refusal
-from . import api, certificates, leaving, places, routes, settings, volumes
+from . import api, certificates, leaving, places, routes, settings, static_pods, volumes
 
 RETRY_SECONDS = 3
 
@@ -33,12 +34,19 @@ def write_pod_spec(paths: list[str]) -> None:
     write_atomically(places.POD_SPEC, json.dumps(spec).encode(), 0o644)
 
 
-def serve_volumes() -> None:
+@contextmanager
+def as_administrator() -> Iterator[api.Api]:
+    """Only a control-plane host has these credentials."""
     with tempfile.NamedTemporaryFile(dir="/run") as identity:
         encoded = re.findall(r"client-(?:certificate|key)-data: (\S+)", places.ADMIN_CONF.read_text())
         identity.write(b"".join(map(base64.b64decode, encoded)))
         identity.flush()
-        volumes.follow(api.Api([places.PROXY], lambda: (places.PKI / "ca.crt", Path(identity.name))), settings.member())
+        yield api.Api([places.PROXY], lambda: (places.PKI / "ca.crt", Path(identity.name)))
+
+
+def serve_volumes() -> None:
+    with as_administrator() as client:
+        volumes.follow(client, settings.member())
 
 
 def for_ever(follow: Callable[[], None]) -> None:
@@ -61,6 +69,9 @@ def main() -> str | None:
     verbs.add_parser("pod-spec", help="write what every container gets").add_argument("paths", nargs="*")
     renew = verbs.add_parser("renew", help="renew the certificates if one expires soon, as the timer does")
     renew.add_argument("--within-days", type=int, default=certificates.RENEW_DAYS, metavar="DAYS")
+    wait = verbs.add_parser("wait", help="wait until the control plane's pods on a host are ready")
+    wait.add_argument("node")
+    wait.add_argument("--seconds", type=int, default=static_pods.SECONDS)
     verbs.add_parser("leave", help="end every pod here at once, and remove Kubernetes from this host")
     arguments = parser.parse_args()
     try:
@@ -72,6 +83,9 @@ def main() -> str | None:
             write_pod_spec(arguments.paths)
         elif arguments.verb == "renew":
             certificates.renew(arguments.within_days)
+        elif arguments.verb == "wait":
+            with as_administrator() as client:
+                static_pods.wait(client, arguments.node, arguments.seconds)
         else:
             leaving.leave()
     except (Refusal, OSError) as error:
