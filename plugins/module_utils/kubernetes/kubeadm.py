@@ -21,6 +21,10 @@ SECONDS = 1200
 SOCKET = "unix:///run/containerd/containerd.sock"
 # Every client must see the restored revision as newer than any that it has seen, or it would keep its old picture.
 REVISION_BUMP = 1_000_000_000
+# kubeadm refuses the name of a node that is Ready, as one stays for about a minute after its kubelet has gone.
+# Deleting the node would be quicker, but would lose its cordon, and could hit another machine that is alive.
+NAME_IS_TAKEN = 'and status "Ready" already exists'
+NAME_SECONDS, NAME_PAUSE_SECONDS = 180, 15
 TOKEN = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b")
 
 
@@ -48,6 +52,16 @@ class Kubeadm:
 
     def join(self, document: Object, keys: Mapping[str, str], token: str) -> None:
         """`keys` has the authority's certificate, and for a control-plane host all the cluster's keys."""
+        deadline = time.monotonic() + NAME_SECONDS
+        while True:
+            try:
+                return self._join_once(document, keys, token)
+            except Refusal as error:
+                if NAME_IS_TAKEN not in str(error) or time.monotonic() > deadline:
+                    raise
+            time.sleep(NAME_PAUSE_SECONDS)
+
+    def _join_once(self, document: Object, keys: Mapping[str, str], token: str) -> None:
         self._begin({name: text for name, text in keys.items() if "controlPlane" in document})
         if "controlPlane" in document and (places.ETCD_DATA / "member").exists():
             (places.ETCD_DATA / "member").rename(places.ETCD_DATA / f"replaced-{time.time():.0f}")
