@@ -2,8 +2,8 @@ PYTHON ?= python3
 LAB_PACKAGES := podman runc mmdebstrap debian-archive-keyring apt-cacher-ng iproute2 openssh-client gnupg
 SCENARIOS := training_cluster single_host maas_rack
 SLOW_SCENARIOS := components image terraform maas_repair first_run gpu_stack training_job health large_cluster \
-	repair explain team adopt kubernetes kubernetes_alone recovery takeover fail_closed same_result installed \
-	slurm_upgrade newest_slurm driver_build virtual_machines
+	repair explain team adopt kubernetes kubernetes_alone kubernetes_three_hosts recovery takeover fail_closed \
+	same_result installed slurm_upgrade newest_slurm driver_build virtual_machines
 # Molecule finds this file by itself only in a git checkout.
 MOLECULE := molecule --base-config .config/molecule/config.yml
 export PATH := $(CURDIR)/.venv/bin:$(PATH)

@@ -6,6 +6,7 @@ import shlex
 import yaml
 from lab_cluster import eventually
 
+OLD, NEW = "1.33.4", "1.34.3"
 BUSYBOX = "localhost/busybox:latest"
 
 
@@ -72,6 +73,12 @@ class Kubernetes:
     def nodes(self):
         return {node["metadata"]["name"]: node for node in self.get("nodes")["items"]}
 
+    def kubelet_versions(self):
+        return {name: node["status"]["nodeInfo"]["kubeletVersion"][1:] for name, node in self.nodes().items()}
+
+    def await_answer(self):
+        eventually(lambda: self.run("get nodes").rc == 0)
+
     def await_gpus(self, node):
         eventually(lambda: self.nodes()[node]["status"]["allocatable"].get("nvidia.com/gpu") == "8", 120)
 
@@ -88,3 +95,8 @@ def regrouped(cluster, **members):
     path = cluster.scratch / "regrouped.yml"
     path.write_text(yaml.safe_dump({"all": known}, sort_keys=False))
     return path
+
+
+def play_without_slurm(cluster, playbook, *options, **variables):
+    inventory = regrouped(cluster, slurm_controller=[], slurm_login=[])
+    return cluster.play(playbook, *options, inventory=inventory, **variables)

@@ -41,6 +41,8 @@ def test_it_waits_through_the_restart(monkeypatch):
         ([], "etcd, kube-apiserver"),
         (pods(etcd={"conditions": [{"type": "Ready", "status": "False"}]}), "waits for etcd\\."),
         (pods(etcd={"conditions": None}), "waits for etcd\\."),
+        ([{"status": pods()[0]["status"]}], "is damaged"),
+        ([None], "is damaged"),
     ],
 )
 def test_what_is_not_known_to_be_ready_stops_the_run(answer, cause):

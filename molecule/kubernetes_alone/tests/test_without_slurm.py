@@ -1,10 +1,11 @@
 """The tests follow each other."""
 
+from functools import partial
+
 import pytest
-from kubernetes_lab import Kubernetes, new, pod_spec, regrouped, service
+from kubernetes_lab import NEW, OLD, Kubernetes, new, play_without_slurm, pod_spec, service
 from lab_cluster import eventually, lab
 
-OLD, NEW = "1.33.4", "1.34.3"
 NODES = ("gpu01", "gpu02")
 # A replica stays for a moment after it is told to end, until every node has stopped sending to it.
 SERVER = "echo here > /tmp/page; httpd -h /tmp; trap 'sleep 4; exit' TERM; while sleep 1; do :; done"
@@ -27,19 +28,11 @@ def kubectl(cluster):
 
 @pytest.fixture
 def play(cluster):
-    def run(playbook, *options, **variables):
-        inventory = regrouped(cluster, slurm_controller=[], slurm_login=[])
-        return cluster.play(playbook, *options, inventory=inventory, **variables)
-
-    return run
+    return partial(play_without_slurm, cluster)
 
 
 def lab_up(version, *options):
     lab("up", "--nodes", "2", "--kubernetes", "2", "--kubernetes-version", version, *options)
-
-
-def versions(kubectl):
-    return {node["status"]["nodeInfo"]["kubeletVersion"] for node in kubectl.nodes().values()}
 
 
 def test_an_inventory_without_slurm(cluster, kubectl, play):
@@ -55,7 +48,7 @@ def test_only_the_upgrade_moves_the_version(kubectl, play):
     assert "one minor at a time" in play("playbooks/upgrade.yml", kubernetes_version="1.35.0", ok=False).text
     assert f"Kubernetes stays at {OLD}" in play("site.yml").text
     play("playbooks/upgrade.yml", "--check")
-    assert versions(kubectl) == {f"v{OLD}"}
+    assert set(kubectl.kubelet_versions().values()) == {OLD}
 
 
 def test_an_upgrade_keeps_a_replicated_service_answering(cluster, kubectl, play):
@@ -79,7 +72,7 @@ def test_an_upgrade_keeps_a_replicated_service_answering(cluster, kubectl, play)
     assert kubectl("get pods -o name") == replicas
     kubectl("""patch pdb web -p '{"spec": {"minAvailable": 1}}'""")
     play("playbooks/upgrade.yml")
-    assert versions(kubectl) == {f"v{NEW}"}
+    assert set(kubectl.kubelet_versions().values()) == {NEW}
     assert f"Server Version: v{NEW}" in kubectl("version")
     assert [kubectl.cordon(node) for node in NODES] == [None, None]
     answers = cluster.root("kube", "systemctl stop ask; cat /root/answers").splitlines()
@@ -124,7 +117,7 @@ def test_three_control_plane_hosts_outlive_one_and_take_its_successor(cluster, k
     play("site.yml")
     lab("stop", "kube")
     kubectl.on = "kube2"
-    eventually(lambda: kubectl.run("get nodes").rc == 0)
+    kubectl.await_answer()
     kubectl.start("meanwhile", gpus=1)
     lab("start", "kube")
     cluster.destroy("kube3")

@@ -24,6 +24,8 @@ def _obstacle(api: Api, node: str) -> str | None:
         ready = {pod["metadata"]["name"] for pod in api.items(f"/api/v1/nodes/{node}/proxy/pods") if _is_ready(pod)}
     except Refusal as error:
         return str(error)
+    except (KeyError, TypeError, AttributeError):
+        return "The kubelet's list of pods is damaged. See `journalctl -u kubelet` there."
     missing = [name for name in COMPONENTS if f"{name}-{node}" not in ready]
     return f"It waits for {', '.join(missing)}. See `journalctl -u kubelet` there." if missing else None
 

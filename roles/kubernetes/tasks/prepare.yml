@@ -12,26 +12,11 @@
          + [{'path': '/etc/railyard/cluster-id', 'content': kubernetes_stored.cluster_id ~ kubernetes_line_end}] }}
     kubernetes_line_end: "\n"
 
-- name: Configure containerd and the kubelet
-  railyard.gpu.ensure:
-    only_when_idle: "{{ kubernetes_plan.node_name }}"
-    part: kubernetes
-    disturbs: [gpus]
-    files: "{{ kubernetes_plan.under_pods.files }}"
-    commands: "{{ kubernetes_plan.under_pods.commands }}"
-    services: "{{ kubernetes_plan.under_pods.services }}"
-  register: kubernetes_configured
-  notify: changed
-
-- name: Keep them running as they are, while that change waits
-  railyard.gpu.ensure:
-    services: [{name: containerd}, {name: kubelet}]
-  when: kubernetes_configured.pending is defined and kubernetes_plan.step is none
-
-- name: Wait for the control plane under a newer kubelet
-  railyard.gpu.ensure:
-    commands: "{{ kubernetes_plan.await_control_plane }}"
-  when: kubernetes_plan.await_control_plane | length > 0 and kubernetes_configured.pending is undefined
+# Ansible runs an include for hosts with the same item together, and for other items one after another.
+- name: Set up containerd and the kubelet, taking turns where that restarts etcd
+  ansible.builtin.include_tasks: runtime.yml
+  loop: ["{{ inventory_hostname if kubernetes_plan.await_control_plane else 'the hosts that need no turn' }}"]
+  loop_control: {loop_var: kubernetes_turn}
 
 - name: Load the image archives
   railyard.gpu.ensure:
