@@ -86,6 +86,11 @@ def _first_boot_files(layout: Layout, host: str, subnet: str, profile: dict[str,
         "etc/sysusers.d/lab.conf": (0o644, f"u {SUDO_USER} 1500 - /var/lib/{SUDO_USER} /bin/bash\n"),
         "etc/tmpfiles.d/lab.conf": (0o644, f"d /var/lib/{SUDO_USER} 0700 {SUDO_USER} {SUDO_USER}\n"),
         "etc/sudoers.d/lab": (0o440, f"Defaults !fqdn\n{SUDO_USER} ALL=(ALL) NOPASSWD: ALL\n"),
+        # /dev/kmsg is a plain file here, so journald's own messages would overwrite its Xids.
+        "etc/systemd/system/systemd-journald.service.d/lab.conf": (
+            0o644,
+            "[Service]\nEnvironment=SYSTEMD_LOG_TARGET=null\n",
+        ),
         f"etc/systemd/system/{HARDWARE_UNIT}": (0o644, (PACKAGE / "host" / HARDWARE_UNIT).read_text()),
         f"etc/systemd/system/{PODS_UNIT}": (0o644, (PACKAGE / "host" / PODS_UNIT).read_text()),
         "opt/railyard-lab/pods.sh": (0o755, (PACKAGE / "host/pods.sh").read_text()),
