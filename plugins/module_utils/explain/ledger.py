@@ -72,7 +72,8 @@ def _read_line(link: Any) -> bytes:
 
 def main() -> str:
     try:
-        ledger = Ledger(("", messages.load_settings()["port"]), node_files.HOME)
+        settings = messages.load_settings()
+        ledger = Ledger((settings["controller"], settings["port"]), node_files.HOME)
     except (Refusal, OSError) as error:
         return f"The ledger cannot start: {error}"
     server = threading.Thread(target=ledger.serve_forever, daemon=True)
