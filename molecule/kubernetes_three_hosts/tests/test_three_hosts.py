@@ -24,13 +24,13 @@ def kubectl(cluster):
 
 
 def lab_up(version):
-    lab("up", "--nodes", "1", "--kubernetes", "1", "--control-plane-hosts", "3", "--kubernetes-version", version)
+    lab("up", "--nodes", "2", "--kubernetes", "2", "--control-plane-hosts", "3", "--kubernetes-version", version)
 
 
 def test_one_run_creates_all_three(cluster, kubectl):
     lab_up(OLD)
     assert "Test job: passed" in play_without_slurm(cluster, "site.yml").summary
-    assert kubectl.nodes().keys() == {*SERVERS, "gpu01"}
+    assert kubectl.nodes().keys() == {*SERVERS, "gpu01", "gpu02"}
 
 
 def test_etcd_keeps_its_majority_when_site_finishes_an_interrupted_upgrade(cluster, kubectl):
@@ -41,7 +41,7 @@ def test_etcd_keeps_its_majority_when_site_finishes_an_interrupted_upgrade(clust
 
     # Two runs only look, and the third moves the first kubelet.
     play_without_slurm(cluster, "playbooks/upgrade.yml", kill_at=("Load the image archives", 3))
-    assert kubectl.kubelet_versions() == {"kube": NEW, "kube2": OLD, "kube3": OLD, "gpu01": OLD}
+    assert kubectl.kubelet_versions() == dict.fromkeys(kubectl.nodes(), OLD) | {"kube": NEW}
     play_without_slurm(cluster, "site.yml")
     assert set(kubectl.kubelet_versions().values()) == {NEW}
     assert set(cluster.root("gpu01", "systemctl stop count; cat /root/members").split()) == {"2", "3"}
