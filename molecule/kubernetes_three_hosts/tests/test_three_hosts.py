@@ -40,7 +40,7 @@ def test_etcd_keeps_its_majority_when_site_finishes_an_interrupted_upgrade(clust
     cluster.root("gpu01", f"systemd-run -u count -p StandardOutput=truncate:/root/members {count}")
 
     # Two runs only look, and the third moves the first kubelet.
-    play_without_slurm(cluster, "playbooks/upgrade.yml", kill_at=("Load the image archives", 3))
+    play_without_slurm(cluster, "playbooks/upgrade.yml", kill_at=(r"Load the image archives\]", 3))
     assert kubectl.kubelet_versions() == dict.fromkeys(kubectl.nodes(), OLD) | {"kube": NEW}
     play_without_slurm(cluster, "site.yml")
     assert set(kubectl.kubelet_versions().values()) == {NEW}
