@@ -29,7 +29,8 @@ StateSaveLocation=/srv/slurm-state
 SlurmdSpoolDir=/var/lib/slurm/slurmd
 SlurmctldLogFile=/var/log/slurm/slurmctld.log
 SlurmdParameters=config_overrides
-selecttype=select/cons_tres SelectTypeParameters=CR_Core   # two on a line
+selecttype=select/cons_tres   # in lower case
+SelectTypeParameters=CR_Core
 ProctrackType=proctrack/cgroup
 TaskPlugin=task/cgroup
 GresTypes=gpu

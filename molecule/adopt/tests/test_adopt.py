@@ -12,7 +12,7 @@ from lab_cluster import eventually
 
 ROLES = {"ctl": "controller", "login": "login", "gpu01": "compute", "gpu02": "compute"}
 MUNGE_KEY = "the key of a cluster that somebody else built"
-HISTORY = "sacct -anP -S now-1day -s CD,F -o JobID,User,Account,State,Start,End,AllocTRES"
+HISTORY = "sacct -anP -S now-1day -E now -s CD,F -o JobID,User,Account,State,Start,End,AllocTRES"
 LIMITS = "sacctmgr -nP show associations format=Account,User,Fairshare,GrpTRES,MaxJobs,QOS; sacctmgr -nP show qos"
 # It starts one step after another, each of which reads Slurm's configuration anew.
 STEPS = "until [ -e finish ]; do srun true || exit; sleep 5; done; srun nvidia-smi -L"
