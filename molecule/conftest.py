@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from kubernetes_lab import Kubernetes
 from lab_cluster import Cluster
 
 
@@ -22,3 +23,10 @@ def own_settings():
 def cluster(own_settings, tmp_path_factory):
     os.environ["RAILYARD_LAB"] = "test"
     return Cluster(tmp_path_factory.mktemp("cluster"))
+
+
+@pytest.fixture
+def kubectl(cluster):
+    kubernetes = Kubernetes(cluster)
+    yield kubernetes
+    print(kubernetes.run("get nodes,pods -A -o wide").stdout)

@@ -1,13 +1,11 @@
 import pytest
-from kubernetes_lab import Kubernetes, regrouped
+from kubernetes_lab import regrouped
 
 
 @pytest.fixture
-def kubectl(cluster):
-    kubernetes = Kubernetes(cluster)
-    yield kubernetes
-    print(kubernetes.run("get nodes,pods -A -o wide").stdout)
-    kubernetes.clear()
+def kubectl(kubectl):
+    yield kubectl
+    kubectl.clear()
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 from functools import partial
 
 import pytest
-from kubernetes_lab import NEW, OLD, Kubernetes, new, play_without_slurm, pod_spec, service
+from kubernetes_lab import NEW, OLD, new, play_without_slurm, pod_spec, service
 from lab_cluster import eventually, lab
 
 NODES = ("gpu01", "gpu02")
@@ -17,13 +17,6 @@ while True:
         print(time.strftime("%T"), error, flush=True)
     time.sleep(0.5)
 """
-
-
-@pytest.fixture
-def kubectl(cluster):
-    kubernetes = Kubernetes(cluster)
-    yield kubernetes
-    print(kubernetes.run("get nodes,pods -A -o wide").stdout)
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """The tests follow each other."""
 
-import pytest
-from kubernetes_lab import NEW, OLD, Kubernetes, play_without_slurm
+from kubernetes_lab import NEW, OLD, play_without_slurm
 from lab_cluster import lab
 
 SERVERS = ("kube", "kube2", "kube3")
@@ -14,13 +13,6 @@ while True:
     print(sum(map(listens, sys.argv[1:])), flush=True)
     time.sleep(0.2)
 """
-
-
-@pytest.fixture
-def kubectl(cluster):
-    kubernetes = Kubernetes(cluster)
-    yield kubernetes
-    print(kubernetes.run("get nodes,pods -A -o wide").stdout)
 
 
 def lab_up(version):
