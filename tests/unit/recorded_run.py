@@ -95,7 +95,8 @@ def main(directory, options):
         with (directory / "calls").open("a") as log:
             log.write(json.dumps(call | {"delegate_to": self._task.delegate_to}) + "\n")
         by_role = world["answers"].get(f"{module} in {call['role'].rpartition('.')[2]}", {})
-        return answer(world, module, host, arguments, task_vars) | by_role
+        by_task = world["answers"].get(f"{self._task.name} on {host}") or world["answers"].get(self._task.name, {})
+        return answer(world, module, host, arguments, task_vars) | by_role | by_task
 
     def refuse(self, *arguments, **options):
         raise AssertionError("a recorded run reaches no host")

@@ -131,8 +131,10 @@ def test_only_the_upgrade_moves_the_version_and_a_new_node_gets_the_running_one(
 def test_only_a_control_plane_host_whose_kubelet_moves_is_waited_for():
     behind = joined("1.35.8", runs_pods=False, api_version=VERSION, has_etcd_data=True)
     moving = later(worker(stack=joined("1.35.8")), kube=control_plane(stack=behind))
-    assert [len(own(moving, name)["await_control_plane"]) for name in ("kube", "gpu02")] == [1, 0]
-    assert [own(each, "kube")["await_control_plane"] for each in (first(), later(worker()))] == [[], []]
+    turn = own(moving, "kube")["turn"]
+    assert (turn["before"], [command["run"][1:] for command in turn["after"]]) == ([], [["wait", "kube"]])
+    assert own(moving, "gpu02")["turn"] is None
+    assert [own(each, "kube")["turn"] for each in (first(), later(worker()))] == [None, None]
 
 
 @given(*[st.integers(30, 38)] * 3)

@@ -7,7 +7,7 @@ import json
 from typing import TypedDict
 
 from ...module_utils.errors import Finding, Refusal
-from ...module_utils.kubernetes import places, static_pods
+from ...module_utils.kubernetes import places
 from ...module_utils.kubernetes.api import Object
 from ...module_utils.records import CONTROL_PLANE, Node
 from ..planning import apt_settings, slurm_values
@@ -15,7 +15,7 @@ from ..planning.component import Component, Package, Setback
 from ..planning.context import ClusterContext, HostContext
 from ..planning.entries import Command, Download
 from ..planning.inputs import Inputs
-from ..planning.kubernetes import addons, checks, documents, helm, host_setup, membership, releases
+from ..planning.kubernetes import addons, checks, documents, helm, host_setup, membership, releases, turns
 from ..planning.kubernetes.host_setup import Setup
 from ..planning.shapes import NAMESPACE, PATH, URL, VERSION
 
@@ -44,8 +44,7 @@ class Plan(TypedDict):
     unpack: list[Command]
     around_pods: Setup
     under_pods: Setup
-    # A kubelet of another version restarts the control plane's pods on its host.
-    await_control_plane: list[Command]
+    turn: turns.Turn | None
     image_imports: list[Command]
     # A kubelet registers only when it starts, so it is restarted when its node has been deleted.
     register_again: list[Command]
@@ -104,7 +103,7 @@ def plan_host(context: HostContext) -> Plan | None:
         unpack=[*unpack, unpack_archive],
         around_pods=host_setup.around_pods(context, servers),
         under_pods=host_setup.under_pods(context, version, containerd, apt_settings.proxy_environment(host.settings)),
-        await_control_plane=_await_control_plane(context, version),
+        turn=turns.plan(context, version),
         image_imports=host_setup.image_imports(context),
         register_again=[] if step else [restart],
         step=step,
@@ -152,13 +151,6 @@ def packages(context: HostContext) -> list[Package]:
 def shared_mounts(cluster: ClusterContext) -> dict[str, bool]:
     workers = filter(membership.is_worker, cluster.all_records.values())
     return dict(sorted(mount for node in workers for mount in node["kubernetes"]["mounts"].items()))
-
-
-def _await_control_plane(context: HostContext, version: str) -> list[Command]:
-    found, wait = membership.status(context.host), [places.COMMAND, "wait", context.name]
-    if not (found["is_joined"] and found["api_version"]) or found["kubelet_version"] == version:
-        return []
-    return [Command(run=wait, unless=[*wait, "--seconds=0"], timeout=2 * static_pods.SECONDS)]
 
 
 def _upgrade(context: HostContext) -> Upgrade | None:

@@ -12,11 +12,16 @@
          + [{'path': '/etc/railyard/cluster-id', 'content': kubernetes_stored.cluster_id ~ kubernetes_line_end}] }}
     kubernetes_line_end: "\n"
 
-# Ansible runs an include for hosts with the same item together, and for other items one after another.
-- name: Set up containerd and the kubelet, taking turns where that restarts etcd
-  ansible.builtin.include_tasks: runtime.yml
-  loop: ["{{ inventory_hostname if kubernetes_plan.await_control_plane else 'the hosts that need no turn' }}"]
+- name: Set up containerd and the kubelet
+  ansible.builtin.import_tasks: runtime.yml
+  when: kubernetes_plan.turn is none
+
+# Ansible runs the includes of different items one after another.
+- name: Take turns where that restarts etcd
+  ansible.builtin.include_tasks: turn.yml
+  loop: ["{{ inventory_hostname }}"]
   loop_control: {loop_var: kubernetes_turn}
+  when: kubernetes_plan.turn is not none
 
 - name: Load the image archives
   railyard.gpu.ensure:

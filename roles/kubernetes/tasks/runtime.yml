@@ -14,10 +14,3 @@
   railyard.gpu.ensure:
     services: [{name: containerd}, {name: kubelet}]
   when: kubernetes_configured.pending is defined and kubernetes_plan.step is none
-
-- name: Wait for the control plane under a newer kubelet
-  railyard.gpu.ensure:
-    commands: "{{ kubernetes_plan.await_control_plane }}"
-  when: kubernetes_plan.await_control_plane | length > 0 and kubernetes_configured.pending is undefined
-  # The next host's restart would cost etcd its majority.
-  any_errors_fatal: true
